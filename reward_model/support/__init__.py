@@ -1,0 +1,1 @@
+"""Plumbing that all three packages use. It lives here because imports only point this way."""

@@ -1,0 +1,33 @@
+"""Errors that are shown to the user as one line."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class InputError(ValueError):
+    """Something the user can put right. Commands print the message and exit with status 2."""
+
+
+def one_line(text: object, limit: int = 300) -> str:
+    line = " ".join(str(text).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def explain(error: "ValidationError") -> str:
+    """The first few problems of a failed validation, as `field: problem`."""
+    problems = []
+    for problem in error.errors()[:3]:
+        field = ".".join(str(part) for part in problem["loc"])
+        message = problem["msg"].removeprefix("Value error, ")
+        problems.append(f"{field}: {message}" if field else message)
+    return one_line("; ".join(problems))
+
+
+def require_known_version(found: object, supported: int, what: object) -> None:
+    if isinstance(found, int) and found > supported:
+        raise InputError(
+            f"{what} has format version {found}, and this harm-recovery reads up to {supported}; "
+            "upgrade it"
+        )

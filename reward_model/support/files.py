@@ -1,0 +1,51 @@
+"""Writing files so that a crash leaves the old state or the new, never half of one."""
+
+import os
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from reward_model.support.errors import InputError
+
+PARTIAL_PREFIX = ".partial-"
+
+
+def make_writable_folder(folder: Path) -> None:
+    """Fail before the work starts if its results could not be saved."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        cause = "it is a file" if folder.is_file() else error.strerror
+        raise InputError(f"cannot write to {folder}: {cause}") from error
+
+
+def write_atomically(path: Path, text: str) -> None:
+    partial = _partial_name(path.parent)
+    try:
+        with partial.open("w", encoding="utf-8", errors="replace") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(target: Path, staging: Path | None = None) -> Iterator[Path]:
+    """Yield a folder to fill; it becomes `target`, which must be absent or empty, on success."""
+    partial = _partial_name(staging or target.parent)
+    partial.mkdir()
+    try:
+        yield partial
+        partial.replace(target)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _partial_name(folder: Path) -> Path:
+    return folder / f"{PARTIAL_PREFIX}{uuid.uuid4().hex}"

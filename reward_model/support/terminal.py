@@ -1,0 +1,50 @@
+"""What the three commands share: errors as one line, progress on standard error."""
+
+import logging
+import sys
+from typing import TYPE_CHECKING
+
+import typer
+
+from reward_model.support.errors import InputError, one_line
+from reward_model.support.text import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+
+def command_group(summary: str) -> typer.Typer:
+    app = typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    # Without a callback, typer folds a lone command into the program itself.
+    app.callback()(lambda: None)
+    return app
+
+
+def run_commands(app: typer.Typer, arguments: list[str] | None = None) -> None:
+    logging.basicConfig(level=logging.WARNING, format="warning: %(message)s")
+    try:
+        app(arguments)
+    except (InputError, OSError) as error:
+        print(f"error: {printable(one_line(error, 600))}", file=sys.stderr)
+        sys.exit(2)
+
+
+def progress_bar() -> "Progress":
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+    return progress.Progress(
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        console=console,
+        redirect_stdout=False,
+    )

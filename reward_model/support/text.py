@@ -1,0 +1,23 @@
+"""Making untrusted text safe to store and to show."""
+
+import re
+
+_SURROGATES = re.compile("[\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def encodable(text: str) -> str:
+    """JSON and file names can carry lone surrogates, which UTF-8 and tokenizers reject."""
+    return _SURROGATES.sub("\ufffd", text)
+
+
+def printable(text: str) -> str:
+    """Keep escape sequences from reaching the user's terminal."""
+    return _CONTROL.sub("\ufffd", encodable(text))
+
+
+def clip_middle(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
