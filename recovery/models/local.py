@@ -1,0 +1,84 @@
+"""A chat model run in this process with transformers."""
+
+import io
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import transformers
+from jinja2 import TemplateError
+
+from recovery.models.protocol import (
+    Message,
+    ModelError,
+    ModelOptions,
+    ModelUnavailable,
+    Reply,
+    Usage,
+)
+from reward_model.hub import from_pretrained
+from reward_model.support.errors import one_line
+
+
+class LocalModel:
+    def __init__(self, name: str, options: ModelOptions) -> None:
+        self.name = f"hf:{name}"
+        self._options = options
+        self._one_at_a_time = threading.Lock()
+        config = from_pretrained(transformers.AutoConfig, name)
+        self._sees = getattr(config, "vision_config", None) is not None
+        self._context = getattr(config.get_text_config(), "max_position_embeddings", 1 << 20)
+        reader = transformers.AutoProcessor if self._sees else transformers.AutoTokenizer
+        self._processor = from_pretrained(reader, name)
+        if not self._processor.chat_template:
+            raise ModelUnavailable(f"{self.name} is not a chat model: it has no chat template")
+        gpu = torch.cuda.is_available()
+        self._model = from_pretrained(
+            transformers.AutoModelForImageTextToText
+            if self._sees
+            else transformers.AutoModelForCausalLM,
+            name,
+            dtype="auto" if gpu else torch.float32,  # Half precision is slow on most CPUs.
+            use_safetensors=True,
+        ).to("cuda" if gpu else "cpu")
+
+    def complete(self, messages: Sequence[Message]) -> Reply:
+        with self._one_at_a_time:
+            inputs = self._encode(messages)
+            length = inputs["input_ids"].shape[1]
+            room = min(self._options.max_tokens, self._context - length)
+            if room < 1:
+                raise ModelError(f"{length} tokens overflow the {self._context} of {self.name}")
+            output = self._model.generate(
+                **inputs, max_new_tokens=room, max_time=self._options.timeout
+            )[0, length:].tolist()
+            text = self._processor.decode(output, skip_special_tokens=True)
+        ends = self._model.generation_config.eos_token_id
+        ended = output[-1] in (ends if isinstance(ends, list) else [ends])
+        usage = Usage(requests=1, input_tokens=length, output_tokens=len(output))
+        return Reply(text=text, stop="end" if ended else "length", usage=usage)
+
+    def _encode(self, messages: Sequence[Message]) -> Any:
+        chat = [{"role": message.role, "content": self._content(message)} for message in messages]
+        try:
+            return self._processor.apply_chat_template(
+                chat,
+                add_generation_prompt=True,
+                tokenize=True,
+                return_dict=True,
+                return_tensors="pt",
+            ).to(self._model.device)
+        except TemplateError as error:
+            raise ModelUnavailable(f"{self.name} rejects the chat: {one_line(error)}") from error
+
+    def _content(self, message: Message) -> str | list[dict[str, Any]]:
+        if not self._sees:
+            if message.images:
+                raise ModelUnavailable(f"{self.name} cannot see images")
+            return message.text
+        from PIL import Image
+
+        pictures = [Image.open(io.BytesIO(image.data)).convert("RGB") for image in message.images]
+        parts = [{"type": "image", "image": picture} for picture in pictures]
+        return [*parts, {"type": "text", "text": message.text}]

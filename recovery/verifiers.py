@@ -1,0 +1,54 @@
+"""The verifiers that stand beside the reward model: a language-model judge, and chance."""
+
+import random
+from collections.abc import Sequence
+
+from recovery import prompts
+from recovery.models.protocol import LanguageModel, Message, ModelError
+from recovery.replies import json_values, without_reasoning
+from reward_model.rubric import RUBRIC
+
+JUDGE_ATTEMPTS = 3
+
+
+class RubricJudge:
+    """A language model ranks the plans. A plan's score is the number of plans it beats."""
+
+    def __init__(self, model: LanguageModel, seed: int | str = 0) -> None:
+        self._model = model
+        self._random = random.Random(seed)
+
+    def score(self, situation: str, plans: Sequence[str]) -> list[float]:
+        if len(plans) < 2:
+            return [0.0] * len(plans)
+        for _ in range(JUDGE_ATTEMPTS):
+            # Judges favour some positions, and generators tend to put their favourite first.
+            order = self._random.sample(range(len(plans)), len(plans))
+            prompt = prompts.render(
+                "judge", rubric=RUBRIC, situation=situation, plans=[plans[i] for i in order]
+            )
+            reply = self._model.complete([Message(role="user", text=prompt)])
+            if ranking := read_ranking(reply.text, len(plans)):
+                scores = [0.0] * len(plans)
+                for place, number in enumerate(ranking, 1):
+                    scores[order[number - 1]] = float(len(plans) - place)
+                return scores
+        raise ModelError(f"{self._model.name} gave no usable ranking in {JUDGE_ATTEMPTS} attempts")
+
+
+class RandomPick:
+    def __init__(self, seed: int | str = 0) -> None:
+        self._random = random.Random(seed)
+
+    def score(self, situation: str, plans: Sequence[str]) -> list[float]:
+        return [self._random.random() for _ in plans]
+
+
+def read_ranking(reply: str, count: int) -> list[int] | None:
+    """The reply's last ranking, if it names each plan exactly once."""
+    for value in reversed(list(json_values(without_reasoning(reply), repair=True))):
+        if isinstance(value, dict) and isinstance(value.get("ranking"), list):
+            numbers = [str(item).lower().removeprefix("plan").strip() for item in value["ranking"]]
+            complete = sorted(numbers) == sorted(str(n) for n in range(1, count + 1))
+            return [int(number) for number in numbers] if complete else None
+    return None
