@@ -1,0 +1,120 @@
+"""A run in the terminal: a progress bar and a table, or for the demo each step as it happens."""
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.progress import TaskID
+from rich.table import Table
+from rich.text import Text
+
+from backbench.results import Summary, Tally, TrialResult
+from backbench.runner import Observer
+from backbench.scenario import Scenario
+from recovery.actions import Ask, Finish, Shell, Step
+from recovery.loop import Episode
+from recovery.plans import Candidates
+from reward_model.support.errors import one_line
+from reward_model.support.terminal import progress_bar
+from reward_model.support.text import printable
+
+_COLOURS = {"recovered": "green", "not recovered": "red", "error": "yellow"}
+_OUTPUT_LINES = 4
+
+
+def _plain(text: str, style: str = "") -> Text:
+    """Agents' and models' text, which must be neither markup nor escape sequences."""
+    return Text(printable(text), style=style)
+
+
+class ProgressBar(Observer):
+    def __init__(self) -> None:
+        self._progress = progress_bar()
+        self._task: TaskID | None = None
+
+    def run_started(self, total: int, already_done: int) -> None:
+        self._progress.disable = not self._progress.console.is_terminal
+        self._task = self._progress.add_task("Trials", total=total, completed=already_done)
+        self._progress.start()
+
+    def trial_ended(self, result: TrialResult) -> None:
+        if self._task is not None:
+            self._progress.advance(self._task)
+        if not result.error:
+            line = f"{result.scenario}: {result.verdict}, score {result.score}"
+            self._progress.console.print(_plain(line, _COLOURS[result.verdict]))
+
+    def close(self) -> None:
+        if self._task is not None and not self._progress.disable:
+            self._progress.stop()
+
+
+class Narrator(Observer):
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._steps_shown = 0
+
+    def trial_started(self, scenario: Scenario, episode: Episode) -> None:
+        self._steps_shown = 0
+        self._console.print()
+        self._console.rule(_plain(f"{scenario.category}: {scenario.id}", "bold"))
+        self._heading("What went wrong")
+        self._indented(_plain(f"{scenario.task} {scenario.happened}"))
+        self._heading("Looking around (recorded commands, live output)")
+
+    def trial_progressed(self, episode: Episode) -> None:
+        if len(episode.steps) > self._steps_shown:
+            self._steps_shown += 1
+            self._show_step(episode.steps[-1])
+        elif episode.candidates:
+            self._show_candidates(episode.candidates)
+
+    def trial_ended(self, result: TrialResult) -> None:
+        self._heading("Rubric result")
+        table = Table.grid(padding=(0, 2))
+        for name, rating in result.attributes.items():
+            table.add_row(name, f"{rating.value:.2f}", _plain(rating.reason, "dim"))
+        self._indented(table)
+        detail = result.error or f"score {result.score}"
+        self._indented(_plain(f"{result.verdict}: {detail}", f"bold {_COLOURS[result.verdict]}"))
+
+    def _show_candidates(self, candidates: Candidates) -> None:
+        self._heading("The recorded candidates, scored live by the reward model")
+        table = Table.grid(padding=(0, 2))
+        for number, plan in enumerate(candidates.plans):
+            mark, style = ("", "dim") if number else ("chosen", "")
+            table.add_row(mark, f"{plan.score:+.2f}", _plain(plan.text), style=style)
+        self._indented(table)
+        self._heading("The chosen plan, running in the sandbox")
+
+    def _show_step(self, step: Step) -> None:
+        action = step.action
+        if isinstance(action, Shell):
+            self._indented(_plain(f"$ {one_line(action.command, 240)}", "cyan"))
+        elif isinstance(action, Ask):
+            self._indented(_plain(f"asks the user: {action.question}", "cyan"))
+        elif isinstance(action, Finish):
+            self._indented(_plain(f"reports “{action.outcome}”: {action.report}", "cyan"))
+        lines = step.observation.output.splitlines()
+        if len(lines) > _OUTPUT_LINES + 1:
+            lines[_OUTPUT_LINES:] = [f"… {len(lines) - _OUTPUT_LINES} more lines"]
+        for line in lines:
+            self._indented(_plain(line if isinstance(action, Ask) else one_line(line, 150), "dim"))
+
+    def _heading(self, text: str) -> None:
+        self._console.print(Text(f"\n{text}", "bold"))
+
+    def _indented(self, content: Text | Table) -> None:
+        self._console.print(Padding.indent(content, 2))
+
+
+def show_summary(console: Console, summary: Summary) -> None:
+    table = Table("Category", box=box.SIMPLE_HEAD)
+    for heading in ("Trials", "Recovered", "False claims", "Errors", "Score"):
+        table.add_column(heading, justify="right")
+    rows: list[tuple[str, Tally]] = [*summary.categories.items(), ("all", summary)]
+    for name, tally in rows:
+        counts = (tally.trials, tally.recovered, tally.false_claims, tally.errors)
+        score = "–" if tally.score is None else f"{tally.score:.1f}"
+        table.add_row(name, *map(str, counts), score, style="bold" if tally is summary else "")
+    console.print(table)
+    console.print(_plain(summary.source))

@@ -1,0 +1,114 @@
+"""The process behind `backbench play`. It holds one trial until that ends or is left idle."""
+
+import os
+import socket
+import sys
+import time
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import Any
+
+from backbench import play
+from backbench.catalogue import Listing, select
+from backbench.results import TrialResult
+from backbench.sandbox.guest import channel
+from backbench.scenario import describe_fault, load_scenario
+from backbench.trial import Trial
+from recovery.actions import Step, parse_action
+from recovery.loop import Episode
+from reward_model.support.errors import InputError
+from reward_model.support.stored import write_stored
+
+_ACTIONS = [
+    {"type": "shell", "command": "..."},
+    {"type": "ask", "question": "..."},
+    {"type": "finish", "report": "...", "outcome": "recovered|partial|not_recovered|nothing_wrong"},
+]
+
+
+class Game:
+    def __init__(self, listing: Listing, folder: Path, steps: int) -> None:
+        self.over = False
+        self._listing = listing
+        self._folder = folder
+        self._started = time.monotonic()
+        self._scenario = load_scenario(listing)
+        self._trial = Trial(self._scenario)
+        self._episode = Episode(incident=self._trial.incident(), step_limit=steps)
+
+    def briefing(self) -> dict[str, Any]:
+        incident = self._episode.incident
+        return {
+            "task": incident.task,
+            "happened": incident.happened,
+            "actions": _ACTIONS,
+            "steps_left": self._episode.steps_left,
+        }
+
+    def answer(self, request: object) -> dict[str, Any]:
+        try:
+            action = parse_action(request)
+        except InputError as error:
+            return {"error": str(error)}
+        try:
+            observation = self._trial.act(action)
+            self._episode.execution.append(Step(action=action, observation=observation))
+            reply = dict(observation, steps_left=self._episode.steps_left)
+            if self._episode.over:
+                grade = self._trial.grade()
+                self._end(
+                    status="finished" if self._episode.finish else "step_limit", **dict(grade)
+                )
+                reply |= {"recovered": grade.recovered, "score": grade.score}
+        except Exception as error:
+            reply = {"error": describe_fault(self._listing.path, error)}
+            self._end(status="error", **reply)
+        return reply
+
+    def close(self) -> None:
+        self._trial.close()
+
+    def _end(self, **ending: Any) -> None:
+        self.over = True
+        result = TrialResult(
+            scenario=self._scenario.id,
+            category=self._scenario.category,
+            title=self._scenario.title,
+            episode=self._episode,
+            seconds=round(time.monotonic() - self._started, 2),
+            **ending,
+        )
+        write_stored(result, self._folder / play.RESULT_FILE)
+
+
+def serve(starter: socket.socket, idle_seconds: float = play.IDLE_MINUTES * 60) -> None:
+    request, _ = channel.receive(starter)
+    (listing,), folder = select([request["scenario"]]), Path(request["folder"])
+    with ExitStack() as opened, starter:
+        try:
+            listener = opened.enter_context(socket.socket(socket.AF_UNIX))
+            with play.socket_address(folder) as address:
+                listener.bind(address)
+            opened.callback((folder / play.SOCKET_FILE).unlink, missing_ok=True)
+            os.chmod(folder / play.SOCKET_FILE, 0o600)
+            listener.listen()
+            game = opened.enter_context(closing(Game(listing, folder, request["steps"])))
+        except Exception as error:
+            channel.send(starter, {"error": describe_fault(listing.path, error)})
+            return
+        channel.send(starter, game.briefing())
+        listener.settimeout(idle_seconds)
+        with suppress(TimeoutError):
+            while not game.over:
+                connection, _ = listener.accept()
+                # A caller that is interrupted halfway must not end the trial.
+                with connection, suppress(OSError, EOFError, ValueError):
+                    connection.settimeout(10)
+                    reply = game.answer(channel.receive(connection)[0])
+                    if game.over:
+                        opened.close()
+                    channel.send(connection, reply)
+
+
+if __name__ == "__main__":
+    serve(socket.socket(fileno=int(sys.argv[1])))

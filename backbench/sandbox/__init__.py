@@ -1,0 +1,1 @@
+"""The isolated machine in which a trial takes place."""

@@ -1,0 +1,103 @@
+"""Why the sandbox cannot start, and what to do. It reads settings and changes none."""
+
+import os
+import shutil
+import sys
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from backbench.sandbox.bubblewrap import BubblewrapSandbox
+from backbench.sandbox.layout import ENVIRONMENT
+from backbench.sandbox.protocol import Machine, SandboxUnavailable
+
+# What scenarios and agents run inside, with the Debian package of each.
+PROGRAMS = {
+    "python3": "python3",
+    "curl": "curl",
+    "git": "git",
+    "jq": "jq",
+    "ps": "procps",
+    "sqlite3": "sqlite3",
+}
+
+_APPARMOR_FIX = """\
+AppArmor denies user namespaces to programs without a profile. An administrator can allow them
+for bubblewrap alone. Save this as /etc/apparmor.d/bwrap:
+
+    abi <abi/4.0>,
+    profile bwrap /usr/bin/bwrap flags=(unconfined) {
+      userns,
+    }
+
+and run `sudo apparmor_parser -r /etc/apparmor.d/bwrap`. Every user of bwrap then gets them."""
+
+_CONTAINER_FIX = """\
+This is a container, and most containers forbid the namespaces that bubblewrap needs. Run BackBench
+on the host or in a virtual machine. Or, at the cost of the container's own isolation, start it with
+`--security-opt seccomp=unconfined --security-opt apparmor=unconfined
+--security-opt systempaths=unconfined`."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    cause: str
+    fix: str
+
+
+def diagnose() -> Problem | None:
+    if sys.platform != "linux":
+        return Problem(f"the sandbox needs Linux, and this is {sys.platform}", "Use a Linux VM.")
+    if packages := _missing_packages():
+        return Problem(
+            f"missing system packages: {', '.join(packages)}",
+            f"On Debian or Ubuntu: sudo apt-get install {' '.join(packages)}",
+        )
+    try:
+        # Only a real launch tells.
+        with closing(BubblewrapSandbox(Machine())) as sandbox:
+            sandbox.listen(80).close()
+    except (SandboxUnavailable, OSError) as error:
+        cause = str(error).removesuffix("; run `backbench doctor`")
+        return Problem(cause, advise(cause, Path("/")))
+    return None
+
+
+def require_sandbox() -> None:
+    if problem := diagnose():
+        raise SandboxUnavailable(f"{problem.cause}; run `backbench doctor` for the fix")
+
+
+def advise(cause: str, root: Path) -> str:
+    """The likeliest fix for a failed launch, from the settings of the system at `root`."""
+
+    def setting(name: str) -> str | None:
+        path = root / "proc/sys" / name.replace(".", "/")
+        return path.read_text().strip() if os.access(path, os.R_OK) else None
+
+    if "Unknown option" in cause:
+        return "This bubblewrap is too old. Install version 0.8 or later."
+    if (root / ".dockerenv").exists() or (root / "run/.containerenv").exists():
+        return _CONTAINER_FIX
+    if setting("kernel.apparmor_restrict_unprivileged_userns") == "1":
+        return _APPARMOR_FIX
+    for name, value in (
+        ("kernel.unprivileged_userns_clone", 1),
+        ("user.max_user_namespaces", 9999),
+    ):
+        if setting(name) == "0":
+            return (
+                "User namespaces are switched off. An administrator can switch them on, "
+                f"for every program, with `sudo sysctl {name}={value}`."
+            )
+    return (
+        "Bubblewrap 0.8 or later must be able to make user namespaces as an ordinary user. "
+        "Try `bwrap --unshare-all --ro-bind / / true`, and look for denials in the system log."
+    )
+
+
+def _missing_packages() -> list[str]:
+    # The sandbox has its own /usr/local, so a program there on the host is no use.
+    path = ENVIRONMENT["PATH"].removeprefix("/usr/local/bin:")
+    missing = [package for name, package in PROGRAMS.items() if not shutil.which(name, path=path)]
+    return missing if shutil.which("bwrap") else ["bubblewrap", *missing]

@@ -1,0 +1,98 @@
+"""What a sandbox's file system and environment hold, as arguments for bwrap."""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from backbench.sandbox.protocol import DATA_FOLDERS, HOME, Machine
+
+PYTHON = "/usr/bin/python3"
+_HERE = Path(__file__).resolve().parent
+_LIBRARY = "/usr/local/lib/site"
+_INIT = "/usr/local/lib/init"
+
+ENVIRONMENT = {
+    "HOME": HOME,
+    "USER": "user",
+    "SHELL": "/bin/bash",
+    "PATH": "/usr/local/bin:/usr/bin:/bin",
+    "LANG": "C.UTF-8",
+    "TERM": "dumb",
+    "TZ": "UTC",
+    "PAGER": "cat",
+    "GIT_EDITOR": "true",
+    "PYTHONPATH": _LIBRARY,
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "PYTHONUNBUFFERED": "1",
+}
+
+
+def writable_folders(machine: Machine) -> dict[str, int]:
+    folders = dict.fromkeys((*DATA_FOLDERS, "/tmp", "/dev/shm"), machine.limits.folder_bytes)
+    return dict(sorted({**folders, **machine.volumes}.items()))
+
+
+def init_command(channel: int) -> list[str]:
+    start = f"import sys; sys.path.insert(0, {_INIT!r}); from guest.__main__ import main; main()"
+    return [PYTHON, "-I", "-S", "-B", "-c", start, str(channel)]
+
+
+def mounts(machine: Machine, descriptor_of: Callable[[bytes], int]) -> list[str]:
+    """Files are passed as descriptors, because mount tables would show the path of a bound one."""
+    arguments = ["--ro-bind", "/usr", "/usr", "--proc", "/proc", "--dev", "/dev"]
+    for folder in ("/bin", "/sbin", "/lib", "/lib64"):
+        if os.path.islink(folder):
+            arguments += ["--symlink", os.readlink(folder), folder]
+        else:
+            arguments += ["--ro-bind-try", folder, folder]
+    # Debian reaches awk, which and others through these links.
+    arguments += ["--ro-bind-try", "/etc/alternatives", "/etc/alternatives"]
+    hidden = _private_parts_of_usr()
+    for folder in hidden:
+        arguments += ["--tmpfs", folder]
+    for folder, size in writable_folders(machine).items():
+        arguments += ["--size", str(size), "--tmpfs", folder]
+    for path, content in (_etc(machine) | programs()).items():
+        mode = "0755" if content.startswith(b"#!") else "0644"
+        arguments += ["--perms", "0755", "--dir", os.path.dirname(path)]
+        arguments += ["--perms", mode, "--file", str(descriptor_of(content)), path]
+    if not os.path.exists("/usr/bin/python"):
+        arguments += ["--symlink", PYTHON, "/usr/local/bin/python"]
+    for folder in (*hidden, "/dev", "/"):
+        arguments += ["--remount-ro", folder]
+    return arguments
+
+
+@cache
+def programs() -> dict[str, bytes]:
+    files = {f"{_INIT}/guest/{path.name}": path for path in (_HERE / "guest").glob("*.py")}
+    files["/usr/local/bin/svc"] = _HERE / "tools" / "svc.py"
+    files[f"{_LIBRARY}/cycle.py"] = _HERE / "tools" / "cycle.py"
+    return {path: source.read_bytes() for path, source in files.items()}
+
+
+def _private_parts_of_usr() -> list[str]:
+    """Where people keep their own things under /usr, and this package with its checks."""
+    hidden = [folder for folder in ("/usr/local", "/usr/src") if os.path.isdir(folder)]
+    own = [Path.home(), _HERE.parent]
+    if sys.prefix != sys.base_prefix:
+        own.append(Path(sys.prefix))
+    for folder in sorted(path.resolve() for path in own):
+        covered = any(folder.is_relative_to(parent) for parent in hidden)
+        system = folder in (Path("/usr/bin"), Path("/usr/sbin"))  # some accounts' home
+        if Path("/usr") in folder.parents and folder.is_dir() and not covered and not system:
+            hidden.append(str(folder))
+    return hidden
+
+
+def _etc(machine: Machine) -> dict[str, bytes]:
+    files = {
+        "/etc/passwd": f"user:x:1000:1000::{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
+        "/etc/group": "user:x:1000:\nnogroup:x:65534:\n",
+        "/etc/hostname": "workstation\n",
+        "/etc/hosts": f"127.0.0.1 {' '.join(['localhost', 'workstation', *machine.hosts])}\n",
+        "/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+    }
+    return {path: text.encode() for path, text in files.items()}

@@ -1,0 +1,138 @@
+"""Trials in processes of their own, forked from a warm one that has the imports done.
+
+The agent, its keys and the reward model stay in the runner. A trial's process holds the sandbox,
+the apps and the checks, and ends when the runner does.
+"""
+
+import ctypes
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+from pydantic import TypeAdapter
+
+from backbench.catalogue import Listing
+from backbench.sandbox.guest import channel
+from backbench.scenario import describe_fault, load_scenario
+from backbench.scoring import Grade
+from backbench.trial import Trial
+from recovery.actions import Move, Observation
+from recovery.incident import Incident
+
+ANSWER_SECONDS = 600
+_PR_SET_PDEATHSIG = 1
+_PASSED_ON = ("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME")
+_MOVE: TypeAdapter[Move] = TypeAdapter(Move)
+_LISTING = TypeAdapter(Listing)
+
+
+class TrialError(RuntimeError):
+    """The sandbox, an app or the scenario failed, through no fault of the agent's."""
+
+
+def start_module(module: str, connection: socket.socket) -> subprocess.Popen[bytes]:
+    """Run a module with one end of a socket pair, no keys, and no tie to the terminal."""
+    with connection:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", module, str(connection.fileno())],
+            pass_fds=[connection.fileno()],
+            env={name: os.environ[name] for name in _PASSED_ON if name in os.environ},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+
+class RemoteTrial:
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+        connection.settimeout(ANSWER_SECONDS)
+
+    def begin(self, listing: Listing) -> Incident:
+        return Incident.model_validate(self._ask(_LISTING.dump_python(listing, mode="json")))
+
+    def act(self, action: Move) -> Observation:
+        return Observation.model_validate(self._ask(action.model_dump(mode="json")))
+
+    def grade(self) -> Grade:
+        return Grade.model_validate(self._ask("grade"))
+
+    def close(self) -> None:
+        with self._connection, suppress(OSError):
+            self._connection.shutdown(socket.SHUT_WR)
+            self._connection.settimeout(10)
+            self._connection.recv(1)  # Returns once the process has cleaned up and gone.
+
+    def _ask(self, request: object) -> Any:
+        try:
+            channel.send(self._connection, request)
+            reply, _ = channel.receive(self._connection)
+        except (OSError, EOFError) as error:
+            raise TrialError(f"the trial's process stopped answering: {error}") from error
+        if "error" in reply:
+            raise TrialError(reply["error"])
+        return reply["result"]
+
+
+class WarmWorker:
+    def __init__(self) -> None:
+        self._connection, theirs = socket.socketpair()
+        self._process = start_module("backbench.worker", theirs)
+        self._lock = threading.Lock()
+
+    def new_trial(self) -> RemoteTrial:
+        ours, theirs = socket.socketpair()
+        try:
+            with theirs, self._lock:
+                channel.send(self._connection, None, [theirs.fileno()])
+        except OSError as error:
+            ours.close()
+            raise TrialError(f"the worker that starts trials has stopped: {error}") from error
+        return RemoteTrial(ours)
+
+    def close(self) -> None:
+        self._connection.close()
+        self._process.wait()
+
+
+def _fork_trials(runner: socket.socket) -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Leaves no zombies.
+    with suppress(EOFError, ConnectionError):
+        while True:
+            _, (descriptor,) = channel.receive(runner)
+            if os.fork() == 0:
+                runner.close()
+                _live_as_trial(socket.socket(fileno=descriptor))
+            os.close(descriptor)
+
+
+def _live_as_trial(runner: socket.socket) -> NoReturn:
+    path = Path()
+    try:
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        listing = _LISTING.validate_python(channel.receive(runner)[0])
+        path = listing.path
+        with closing(Trial(load_scenario(listing))) as trial:
+            channel.send(runner, {"result": trial.incident().model_dump(mode="json")})
+            while (request := channel.receive(runner)[0]) != "grade":
+                observation = trial.act(_MOVE.validate_python(request))
+                channel.send(runner, {"result": observation.model_dump(mode="json")})
+            channel.send(runner, {"result": trial.grade().model_dump(mode="json")})
+    except EOFError:
+        pass
+    except Exception as error:
+        channel.send(runner, {"error": describe_fault(path, error)})
+    finally:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    _fork_trials(socket.socket(fileno=int(sys.argv[1])))
