@@ -1,0 +1,35 @@
+#!/bin/sh
+# Installs the missing system packages with apt, or names them and stops where there is no apt.
+set -eu
+
+missing=
+need() { missing="$missing $1"; }
+
+command -v bwrap >/dev/null || need bubblewrap
+# The sandbox runs the system's programs, so a copy elsewhere on PATH does not count.
+for pair in python3:python3 curl:curl git:git jq:jq ps:procps sqlite3:sqlite3; do
+    [ -x "/usr/bin/${pair%:*}" ] || [ -x "/bin/${pair%:*}" ] || need "${pair#*:}"
+done
+"${PYTHON:-python3}" -c 'import ensurepip' 2>/dev/null || need python3-venv
+if [ -f /etc/debian_version ] && [ ! -s /etc/ssl/certs/ca-certificates.crt ]; then
+    need ca-certificates
+fi
+[ -n "$missing" ] || exit 0
+
+echo "Missing system packages:$missing" >&2
+if ! command -v apt-get >/dev/null; then
+    echo "Those are Debian's names. Install them with your package manager and try again." >&2
+    exit 1
+fi
+as_root=
+if [ "$(id -u)" != 0 ]; then
+    if ! command -v sudo >/dev/null; then
+        echo "Ask an administrator to run: apt-get install$missing" >&2
+        exit 1
+    fi
+    as_root=sudo
+fi
+echo "Installing them with ${as_root:+sudo }apt-get." >&2
+$as_root apt-get update -qq
+# shellcheck disable=SC2086  # one word per package
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
