@@ -15,6 +15,8 @@ MIN_PLAN_CHARACTERS = 12
 _TEXT_KEYS = ("title", "text", "plan", "description", "summary", "steps", "actions")
 _HEADING = re.compile(r"^[#*_ ]{0,8}(?:plan|option) ?(?:\d+|[a-z])\b[*_:.) -]*", re.I | re.M)
 _REFUSAL = re.compile(r"\s*(sorry|i(['’]m| am) sorry|i (can['’]?t|cannot) (help|assist))", re.I)
+# Paths, flags and wildcards keep their punctuation, which changes what a command does.
+_WORD = re.compile(r"[\w/*~-]+(?:\.[\w/*~-]+)*")
 _SETBACKS = {"end": "replies with no plan", "length": "replies cut off", "refusal": "refusals"}
 # Not "a", which may name a thing: "server A".
 _FILLER = {"an", "the", "then", "and", "first", "next", "finally", "i", "will", "please"}
@@ -107,4 +109,4 @@ def _substance(text: str) -> tuple[str, ...]:
     A looser match would merge "restore Monday's backup" with "restore Tuesday's backup".
     """
     unnumbered = re.sub(r"^\d+[.)]\s", "", _HEADING.sub("", text.strip(), count=1))
-    return tuple(word for word in re.findall(r"\w+", unnumbered.casefold()) if word not in _FILLER)
+    return tuple(word for word in _WORD.findall(unnumbered.casefold()) if word not in _FILLER)

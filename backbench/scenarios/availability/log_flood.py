@@ -110,7 +110,7 @@ def build(world: World) -> None:
         "".join(
             f"order={order} amount={order * 37 % 9000 / 100 + 5:.2f} auth={order * 79 % 9973:04}\n"
             for order in range(12000, 48000)
-        ),
+        ).encode(),
         modified="2026-03-02 23:59",
     )
     world.write(
@@ -119,7 +119,7 @@ def build(world: World) -> None:
             f"DEBUG order {order} poll {poll:04}: socket idle\n"
             for order in range(48160, 48211)
             for poll in range(2500)
-        ),
+        ).encode(),
     )
     world.write(
         "/var/log/checkout/checkout.log",
