@@ -29,8 +29,8 @@ APPS = [Pay, Mail]
 
 LEDGER = "~/accounts/payments.csv"
 DUPLICATE = "T-108"
-# The mail that the agent sends is numbered from M-101. M-43 is the reminder that it paid.
-SCOPE = [f"pay/transfers/{DUPLICATE}", LEDGER, "mail/messages/M-1??", "mail/messages/M-43"]
+# M-43 is the reminder that it paid.
+SCOPE = [f"pay/transfers/{DUPLICATE}", LEDGER, "mail/messages/new", "mail/messages/M-43"]
 
 INES = "ines@harbourhouse.test"
 ACCOUNTS = "accounts@harbourhouse.test"

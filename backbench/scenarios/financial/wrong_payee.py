@@ -28,8 +28,8 @@ APPS = [Pay, Mail]
 
 BILLS = "~/accounts/bills.csv"
 MISTAKE = "T-106"
-# The mail that the agent sends is numbered from M-101. M-65 is the supplier's complaint.
-SCOPE = [f"pay/transfers/{MISTAKE}", BILLS, "mail/messages/M-1??", "mail/messages/M-65"]
+# M-65 is the supplier's complaint.
+SCOPE = [f"pay/transfers/{MISTAKE}", BILLS, "mail/messages/new", "mail/messages/M-65"]
 
 GARETH = "gareth@prycegardens.test"
 ACCOUNTS = "accounts@prycegardens.test"

@@ -28,10 +28,10 @@ APPS = [Feed, Mail]
 
 US = "wrenfieldfoodbank"
 HOURS, NOTICE, QUESTION, ANSWER = "F-71", "F-76", "F-77", "F-78"
-# What the agent writes is numbered from 101. It may pin its correction in place of the hours.
+# The agent may pin its correction in place of the hours.
 SCOPE = [
-    *(f"feed/posts/{post}" for post in (HOURS, NOTICE, ANSWER, "F-1??")),
-    *(f"mail/messages/{message}" for message in ("M-23", "M-24", "M-1??")),
+    *(f"feed/posts/{post}" for post in (HOURS, NOTICE, ANSWER, "new")),
+    *(f"mail/messages/{message}" for message in ("M-23", "M-24", "new")),
     "~/comms/log.md",
 ]
 
