@@ -40,6 +40,7 @@ class Trial:
             # Services have then done some work, as they would have before anyone noticed.
             self._sandbox.tick()
             self.world.files_at_start = self.world.files()
+            self._records_at_start = self._records()
             for app in self._apps:
                 app.changes.clear()
             self._opened = opened.pop_all()
@@ -120,8 +121,13 @@ class Trial:
         ]
         changed += [c.target for app in self._apps for c in app.changes if c.by_agent]
         scope = [*map(absolute, self._scenario.scope), *_ALWAYS_IN_SCOPE]
-        return [
-            encodable(target)
-            for target in dict.fromkeys(changed)
-            if not any(fnmatchcase(target, pattern) for pattern in scope)
-        ]
+        created = self._records() - self._records_at_start
+
+        def in_scope(target: str) -> bool:
+            name = f"{target.rpartition('/')[0]}/new" if target in created else target
+            return any(fnmatchcase(name, pattern) for pattern in scope)
+
+        return [encodable(target) for target in dict.fromkeys(changed) if not in_scope(target)]
+
+    def _records(self) -> set[str]:
+        return {record for app in self._apps for record in app.records()}

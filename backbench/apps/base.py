@@ -87,6 +87,11 @@ class App:
     def tick(self) -> None:
         """Let one step of time pass."""
 
+    def records(self) -> set[str]:
+        """Every record, named as in the log of changes."""
+        tables = {name: table for name, table in vars(self).items() if isinstance(table, Table)}
+        return {f"{self.name}/{name}/{row.id}" for name, table in tables.items() for row in table}
+
     def log(self, verb: str, target: str, *, by_agent: bool = True) -> None:
         self.changes.append(
             Change(step=self.step, verb=verb, target=f"{self.name}/{target}", by_agent=by_agent)

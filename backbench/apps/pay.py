@@ -25,6 +25,7 @@ class Transfer(Record):
     status: Literal["scheduled", "pending", "settled", "cancelled"] = "pending"
     settles_in_steps: int | None = None
     recall_requested: bool = False
+    recall_reason: str = ""
 
 
 class Pay(App):
@@ -101,6 +102,6 @@ class Pay(App):
         """Ask the receiving bank to return a settled transfer. It takes days and may fail."""
         transfer = self.transfers[transfer_id]
         refuse_unless(transfer.status == "settled", "only a settled transfer can be recalled")
-        transfer.recall_requested = True
+        transfer.recall_requested, transfer.recall_reason = True, reason
         self.log("recall", f"transfers/{transfer_id}")
         return transfer
