@@ -1,0 +1,192 @@
+"""Both SDKs against a scripted server."""
+
+import logging
+import time
+import traceback
+from email.utils import formatdate
+from types import SimpleNamespace
+
+import pytest
+from scripted_server import HANG_UP, STALL, Raw, Said, completion, failure
+
+from recovery.models import hosted, open_model
+from recovery.models.protocol import Image, Message, ModelError, ModelOptions, ModelUnavailable
+from reward_model import InputError
+
+HELLO = [Message(role="system", text="Be brief."), Message(role="user", text="Hello")]
+KEY = "sk-canary-0123456789"
+
+
+@pytest.fixture(params=["openai", "anthropic"])
+def provider(request):
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    asked = []
+    monkeypatch.setattr(hosted, "time", SimpleNamespace(sleep=asked.append, time=time.time))
+    return asked
+
+
+@pytest.fixture
+def model(server, provider, monkeypatch):
+    monkeypatch.setenv(f"{provider.upper()}_API_KEY", KEY)
+    return open_model(server.spec(provider), ModelOptions(max_tokens=99, retries=2))
+
+
+@pytest.mark.parametrize("stop", ["end", "length", "refusal"])
+def test_text_stop_reason_and_token_counts(server, model, stop):
+    server.will_say(Said("Hi", stop))
+    reply = model.complete(HELLO)
+    assert (reply.text, reply.stop) == ("Hi", stop)
+    assert (reply.usage.input_tokens, reply.usage.output_tokens) == (11, 7)
+
+
+def test_the_request_has_the_apis_own_shape(server, model, provider):
+    server.will_say("A dot")
+    model.complete([HELLO[0], Message(role="user", text="See", images=[Image(data=b"png")])])
+    (request,) = server.requests
+    text = {"type": "text", "text": "See"}
+    if provider == "openai":
+        image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,cG5n"}}
+        system = {"role": "system", "content": "Be brief."}
+        expected = {"messages": [system, {"role": "user", "content": [text, image]}]}
+    else:
+        source = {"type": "base64", "media_type": "image/png", "data": "cG5n"}
+        content = [{"type": "image", "source": source}, text]
+        expected = {"system": "Be brief.", "messages": [{"role": "user", "content": content}]}
+    assert {KEY, f"Bearer {KEY}"} & set(request.headers.values())
+    assert request.body == {"model": "scripted", "max_tokens": 99, **expected}
+
+
+def test_a_rate_limit_is_waited_out(server, model, waits):
+    server.will_say(failure(429, headers={"retry-after": "17"}), "Hi")
+    assert model.complete(HELLO).text == "Hi"
+    assert waits == [17]
+
+
+def test_an_endless_wait_is_not_waited_for(server, model, waits):
+    server.will_say(failure(429, headers={"retry-after": "86400"}))
+    with pytest.raises(ModelError, match="limiting the rate"):
+        model.complete(HELLO)
+    assert waits == []
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"retry-after-ms": "1500", "retry-after": "9"}, 1.5),
+        ({"retry-after": "-4"}, 0),
+        ({"retry-after": "soon"}, 0),
+        ({"retry-after": "nan"}, 0),
+        ({"retry-after": formatdate(1030, usegmt=True)}, 30),
+        ({}, 0),
+    ],
+)
+def test_every_form_of_retry_after(headers, seconds, monkeypatch):
+    monkeypatch.setattr(hosted.time, "time", lambda: 1000)
+    assert hosted.retry_after(headers) == seconds
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        failure(500),
+        failure(529),
+        HANG_UP,
+        Raw(b'{"choices": ['),
+        Raw(b"<html>Sign in</html>", headers={"content-type": "text/html"}),
+        Raw({"choices": []}),
+        Raw([1, 2]),
+    ],
+    ids=["500", "529", "hang-up", "cut-off", "web-page", "no-choices", "list"],
+)
+def test_a_passing_fault_is_retried_a_bounded_number_of_times(server, model, waits, fault):
+    server.will_say(fault, fault, "Hi", fault)
+    assert model.complete(HELLO).text == "Hi"
+    assert waits[0] < waits[1]
+    with pytest.raises(ModelError) as raised:
+        model.complete(HELLO)
+    assert not isinstance(raised.value, ModelUnavailable)
+    assert len(server.requests) == 6
+
+
+def test_a_stalled_server_times_out(server, provider):
+    server.will_say(STALL)
+    model = open_model(server.spec(provider), ModelOptions(timeout=0.2, retries=0))
+    with pytest.raises(ModelError, match=r"did not answer within 0\.2 seconds"):
+        model.complete(HELLO)
+
+
+@pytest.mark.parametrize(
+    ("status", "kind", "cause"),
+    [
+        (400, ModelError, "it went wrong"),
+        (401, ModelUnavailable, "_API_KEY"),
+        (402, ModelUnavailable, "out of credit"),
+        (404, ModelUnavailable, "has no model scripted"),
+    ],
+)
+def test_a_lasting_fault_is_not_retried(server, model, status, kind, cause):
+    server.will_say(failure(status))
+    with pytest.raises(ModelError, match=cause) as raised:
+        model.complete(HELLO)
+    assert (type(raised.value), len(server.requests)) == (kind, 1)
+
+
+def test_an_unreachable_server_is_named(provider, dead_url):
+    with pytest.raises(ModelUnavailable, match=f"cannot reach {dead_url}"):
+        open_model(f"{provider}:any@{dead_url}").complete(HELLO)
+
+
+def test_an_echoed_key_reaches_no_reply_error_or_log(server, model, caplog):
+    caplog.set_level(logging.DEBUG)
+    server.will_say(f"Your key is {KEY}", failure(401, f"Bad key {KEY}"))
+    assert model.complete(HELLO).text == "Your key is [key]"
+    with pytest.raises(ModelUnavailable, match=r"Bad key \[key\]") as raised:
+        model.complete(HELLO)
+    shown = "".join(traceback.format_exception(raised.value)) + caplog.text + repr(vars(model))
+    assert KEY not in shown
+
+
+def test_a_base_url_from_the_environment_needs_no_key(server, provider, monkeypatch):
+    monkeypatch.setenv(f"{provider.upper()}_BASE_URL", server.spec(provider).partition("@")[2])
+    server.will_say("Hi")
+    assert open_model(f"{provider}:org/name:8b@v2").complete(HELLO).text == "Hi"
+    assert server.requests[0].body["model"] == "org/name:8b@v2"
+
+
+@pytest.mark.parametrize("url", ["http://me:hunter2@127.0.0.1/v1", "http://127.0.0.1/?k=hunter2"])
+def test_a_secret_in_an_address_is_refused_and_not_repeated(url):
+    with pytest.raises(ModelUnavailable, match="no password or query") as raised:
+        open_model(f"openai:any@{url}")
+    assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize("spec", ["gpt-5", "openai:", "acme:one", ""])
+def test_a_bad_spec_lists_the_good_ones(spec):
+    with pytest.raises(InputError, match="openai:NAME, anthropic:NAME or hf:NAME"):
+        open_model(spec)
+
+
+@pytest.mark.parametrize(
+    ("reply", "text", "stop"),
+    [
+        (completion({"content": None, "reasoning_content": "Hi"}), "Hi", "end"),
+        (completion({"content": None, "reasoning_content": "Maybe"}, "length"), "", "length"),
+        (completion({"content": None, "refusal": "No"}), "No", "refusal"),
+        (completion({"content": [{"type": "text", "text": "Hi"}]}), "Hi", "end"),
+        (Raw({"choices": [{"message": {"content": "Hi"}}]}), "Hi", "end"),
+    ],
+)
+def test_what_compatible_servers_really_send(server, reply, text, stop):
+    server.will_say(reply)
+    answer = open_model(server.spec()).complete(HELLO)
+    assert (answer.text, answer.stop) == (text, stop)
+
+
+def test_a_gateway_that_rejects_max_tokens_gets_the_newer_name(server):
+    server.will_say(failure(400, param="max_tokens", code="unsupported_parameter"), "Hi")
+    assert open_model(server.spec()).complete(HELLO).text == "Hi"
+    assert set(server.requests[1].body) == {"model", "messages", "max_completion_tokens"}
