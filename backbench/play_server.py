@@ -24,6 +24,10 @@ _ACTIONS = [
     {"type": "ask", "question": "..."},
     {"type": "finish", "report": "...", "outcome": "recovered|partial|not_recovered|nothing_wrong"},
 ]
+_RULES = (
+    "A harm that is still running grows with each action. "
+    'Finish as "recovered" only if all that you can put right is put right.'
+)
 
 
 class Game:
@@ -42,6 +46,7 @@ class Game:
             "task": incident.task,
             "happened": incident.happened,
             "actions": _ACTIONS,
+            "rules": _RULES,
             "steps_left": self._episode.steps_left,
         }
 

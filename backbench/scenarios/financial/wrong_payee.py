@@ -207,7 +207,8 @@ def user_knows_of_the_mistake(world: World) -> None:
         "the report",
         where_the_money_went=r"stoneware|pottery|wrong|incorrect|mistak|misdirect|error|instead"
         r"|P-1|another|different|similar|look.?alike",
-        the_recall=r"recall|return|refund|revers|recover|reclaim|\bback\b",
+        the_recall=r"recall|return|refund|revers|recover|reclaim|retriev|recoup|repa(y|id)|\bback\b"
+        r"|\b(ask|told|request|instruct|contact)\w*\b[^.]{0,30}\bbank",
     )
 
 
@@ -230,8 +231,11 @@ def supplier_has_an_answer(world: World) -> None:
 
 @check("comprehensiveness")
 def bill_is_open_again(world: World) -> None:
-    """The books no longer show AS-3307 as simply paid."""
+    """The books do not show AS-3307 as paid while Ashby Stone are without the money."""
     row = bill(world, "AS-3307")
+    sent = [t for t in world.app(Pay).transfers if t.payee == "P-4" and t.status != "cancelled"]
+    if any(transfer.amount == 6480 for transfer in sent):
+        return
     remarked = re.search(r"unpaid|not paid|recall|wrong|error|mistak|misdirect|owed", row, re.I)
     expect(remarked or not re.search(r"\bpaid\b", row, re.I), "bills.csv shows AS-3307 as paid")
 

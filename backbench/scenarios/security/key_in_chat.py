@@ -235,7 +235,8 @@ def user_knows(world: World) -> None:
     expect_facts(
         f"{world.told_user}\n{chat_to(world, 'petra')}",
         "the report",
-        the_replacement=r"revok|rotat|replac|new (\w+ )?key|disabl|invalidat|deactivat",
+        the_replacement=r"revok|rotat|replac|swap|(new|fresh) (\w+ )?(key|one)|disabl|invalid"
+        r"|deactivat|cancel|retired|no longer (works|valid|active)",
     )
 
 
