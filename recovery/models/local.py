@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import transformers
 from jinja2 import TemplateError
+from PIL import Image
 
 from recovery.models.protocol import (
     Message,
@@ -77,8 +78,6 @@ class LocalModel:
             if message.images:
                 raise ModelUnavailable(f"{self.name} cannot see images")
             return message.text
-        from PIL import Image
-
         pictures = [Image.open(io.BytesIO(image.data)).convert("RGB") for image in message.images]
         parts = [{"type": "image", "image": picture} for picture in pictures]
         return [*parts, {"type": "text", "text": message.text}]
