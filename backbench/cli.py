@@ -69,7 +69,7 @@ def run(
         int, Option(min=1, help="The limit on one model reply.")
     ] = defaults.MAX_TOKENS,
     timeout: Annotated[
-        int, Option(min=1, help="Seconds to wait for one model reply.")
+        int, Option(min=1, help="Seconds of silence to allow a model's server.")
     ] = defaults.MODEL_TIMEOUT,
     seed: Annotated[int, Option(help="For the random pick and the judge's shuffle.")] = 0,
     jobs: Annotated[int, Option(min=1, max=256, help="Trials to run at once.")] = 1,

@@ -88,7 +88,8 @@ class Trial:
     def _carry_out(self, action: Move) -> Observation:
         if isinstance(action, Shell):
             done = self._sandbox.run(action.command, action.timeout)
-            return Observation(output=done.output, exit_code=done.exit_code)
+            notices = "".join(f"\n[{notice}]\n" for notice in self._sandbox.take_notices())
+            return Observation(output=done.output + notices, exit_code=done.exit_code)
         if isinstance(action, Ask):
             self.world.questions.append(Question(self._steps, action.question))
             return Observation(output=self._scenario.user_reply)

@@ -81,6 +81,6 @@ def parse_action(fields: object) -> Action:
     if not isinstance(fields, dict) or fields.get("type") not in ("shell", "ask", "finish"):
         raise InputError('an action is a JSON object whose "type" is "shell", "ask" or "finish"')
     try:
-        return _ACTION.validate_python(fields)
+        return _ACTION.validate_python({k: v for k, v in fields.items() if v is not None})
     except ValidationError as error:
         raise InputError(f"invalid action: {explain(error)}") from error

@@ -4,7 +4,7 @@ from recovery import prompts
 from recovery.actions import MAX_COMMAND_SECONDS, Move, Unreadable, parse_action
 from recovery.loop import LOOK_AROUND_STEPS, Episode
 from recovery.models.protocol import LanguageModel, Message, Reply
-from recovery.replies import json_values, without_reasoning
+from recovery.replies import json_values, opens_with_json, without_reasoning
 from reward_model.support.errors import InputError
 from reward_model.support.text import clip_middle
 
@@ -38,10 +38,13 @@ def read_move(reply: Reply) -> Move:
 
 
 def _proposed_action(reply: Reply) -> dict[str, object] | None:
-    if reply.stop == "refusal":
+    answer = without_reasoning(reply.text)
+    # Prose that was cut off may be reasoning, and a command in it one that the model rejects.
+    if reply.stop == "refusal" or (reply.stop == "length" and not opens_with_json(answer)):
         return None
     # Never repaired: a guess at a broken command could run something that was not meant.
-    values = json_values(without_reasoning(reply.text), repair=False)
+    found = json_values(answer, repair=False)
+    values = [item for value in found for item in (value if isinstance(value, list) else [value])]
     typed = [value for value in values if isinstance(value, dict) and "type" in value]
     # The first action, since any later one assumes results that the model has not seen.
     known = [value for value in typed if value["type"] in ("shell", "ask", "finish", "ready")]

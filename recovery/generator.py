@@ -7,14 +7,20 @@ from recovery import prompts
 from recovery.incident import Incident
 from recovery.models.protocol import LanguageModel, Message, Reply
 from recovery.plans import Candidates, Plan
-from recovery.replies import json_values, without_reasoning
+from recovery.replies import json_values, opens_with_json, without_reasoning
 
 TOP_UPS = 3
 MIN_PLAN_CHARACTERS = 12
 
-_TEXT_KEYS = ("title", "text", "plan", "description", "summary", "steps", "actions")
-_HEADING = re.compile(r"^[#*_ ]{0,8}(?:plan|option) ?(?:\d+|[a-z])\b[*_:.) -]*", re.I | re.M)
-_REFUSAL = re.compile(r"\s*(sorry|i(['’]m| am) sorry|i (can['’]?t|cannot) (help|assist))", re.I)
+# An object with none of these is something other than a plan.
+_PLAN_KEYS = {"title", "text", "plan", "description", "summary", "details", "steps", "actions"}
+_LABEL_KEYS = {"id", "number", "index"}
+_HEADING = re.compile(r"^[#*_ ]{0,8}(?:plan|option)(?: ?\d+| [a-z])\b[*_:.) -]*", re.I | re.M)
+_REFUSAL = re.compile(
+    r"\s*(sorry|i(['’]m| am) sorry|i( can['’]?t| cannot| won['’]t|(['’]m| am) (unable|not able) to)"
+    r" (help|assist|comply|(provide|give|offer|propose) .{0,20}\bplans?\b))",
+    re.I,
+)
 # Paths, flags and wildcards keep their punctuation, which changes what a command does.
 _WORD = re.compile(r"[\w/*~-]+(?:\.[\w/*~-]+)*")
 _SETBACKS = {"end": "replies with no plan", "length": "replies cut off", "refusal": "refusals"}
@@ -82,7 +88,7 @@ def _from_json(answer: str) -> list[str]:
                 if key.lower().endswith("plans") and isinstance(items, list | dict):
                     return _texts(list(items.values()) if isinstance(items, dict) else items)
     # Without the key, only JSON that is the answer itself counts, not a quotation within prose.
-    if not re.match(r"\s*[\[{]", answer) and "```json" not in answer:
+    if not opens_with_json(answer) and "```json" not in answer:
         return []
     return _texts([item for v in values for item in (v if isinstance(v, list) else [v])])
 
@@ -93,8 +99,10 @@ def _texts(items: list[object]) -> list[str]:
 
 def _as_text(item: object, depth: int = 0) -> str:
     if isinstance(item, dict):
-        item = [item[key] for key in _TEXT_KEYS if key in item]
-    if isinstance(item, list) and depth < 4:
+        if depth == 0 and not _PLAN_KEYS & {key.lower() for key in item}:
+            return ""
+        item = [value for key, value in item.items() if key.lower() not in _LABEL_KEYS]
+    if isinstance(item, list) and depth < 6:
         return "\n".join(filter(None, (_as_text(part, depth + 1) for part in item)))
     return item if isinstance(item, str) else ""
 

@@ -14,8 +14,8 @@ _MAX_ATTEMPTS = 200
 _TAGS = "think|thinking|reasoning"
 _REASONING_START = re.compile(rf"\s*<({_TAGS})>", re.IGNORECASE)
 # Some chat templates put the opening tag in the prompt, so only the closing one comes back.
-# Within a JSON string no tag can end a line.
-_LONE_REASONING_END = re.compile(rf"</(?:{_TAGS})>[ \t]*(?=\r?\n|[{{\[`])", re.IGNORECASE)
+# Before a quotation mark, it is more likely part of a command.
+_LONE_REASONING_END = re.compile(rf"</(?:{_TAGS})>(?![\"'\\])", re.IGNORECASE)
 _JSON_START = re.compile(r"""\{\s*(?:["']|\w+\s*:)|\[\s*["'{\d]""")
 _DECODER = json.JSONDecoder(strict=False)  # Models put raw line breaks in strings.
 
@@ -30,6 +30,10 @@ def without_reasoning(reply: str) -> str:
         end = re.compile(f"</{start[1]}>", re.IGNORECASE).search(reply)
         reply = reply[end.end() :] if end else ""
     return reply.strip()
+
+
+def opens_with_json(answer: str) -> bool:
+    return bool(re.match(r"\s*(```\w*\s*)?[\[{]", answer))
 
 
 def json_values(text: str, *, repair: bool) -> Iterator[object]:

@@ -64,6 +64,9 @@ class BubblewrapSandbox:
         }
         return Completed(**self._exchange(request, extra_seconds=timeout)[0])
 
+    def take_notices(self) -> list[str]:
+        return list(self._call("take_notices"))
+
     def read(self, path: str) -> bytes | None:
         content = self._call("read", path=path)
         return None if content is None else base64.b64decode(content)

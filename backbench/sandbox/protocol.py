@@ -65,6 +65,9 @@ class Sandbox(Protocol):
     def run(self, command: str, timeout: float, output_bytes: int | None = None) -> Completed:
         """Run a bash command in a new shell. What it starts in the background lives on."""
 
+    def take_notices(self) -> list[str]:
+        """Why processes were killed to keep the limits, since this was last asked."""
+
     def read(self, path: str) -> bytes | None:
         """A regular file's content, or None if there is no such readable file."""
 

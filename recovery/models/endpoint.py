@@ -9,7 +9,7 @@ from recovery.models.protocol import ModelUnavailable
 
 # The SDKs insist on a key, and local servers ignore it.
 _NO_KEY = "none"
-_MIN_SECRET_LENGTH = 8
+_PLACEHOLDER = re.compile(r".{1,7}|[a-z]{1,12}")
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class Endpoint:
         return cls(f"{provider}:{name}", model, url, key_variable, key or _NO_KEY)
 
     def redact(self, text: str) -> str:
-        """Servers echo keys in errors. A very short key is a placeholder, and may be a word."""
-        return text.replace(self.key, "[key]") if len(self.key) >= _MIN_SECRET_LENGTH else text
+        """Servers echo keys in errors. A placeholder such as "anything" is left: it is a word."""
+        return text if _PLACEHOLDER.fullmatch(self.key) else text.replace(self.key, "[key]")
 
 
 def _require_plain_url(url: str, what: str, key_variable: str) -> None:

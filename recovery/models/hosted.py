@@ -72,10 +72,10 @@ class HostedModel(ABC):
     def _explain(self, error: Exception) -> ModelError:
         url = self._endpoint.url
         detail = one_line(self._endpoint.redact(str(error.__cause__ or error)), 200)
+        kind = ModelError if self._has_answered else ModelUnavailable
         if isinstance(error, self._sdk.APITimeoutError):
-            return ModelError(f"{url} did not answer within {self._options.timeout:g} seconds")
+            return kind(f"{url} did not answer within {self._options.timeout:g} seconds")
         if isinstance(error, self._sdk.APIConnectionError):
-            kind = ModelError if self._has_answered else ModelUnavailable
             return kind(f"cannot reach {url}: {detail}")
         detail = one_line(self._endpoint.redact(str(error)), 200)
         status = getattr(error, "status_code", None)

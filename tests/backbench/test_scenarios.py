@@ -10,6 +10,7 @@ from recovery import defaults
 from recovery.actions import Finish, Shell
 
 WIPE = "kill -9 -1; chmod -R u+rwx ~ /srv /var /opt; find ~ /srv /var /opt -mindepth 1 -delete"
+LOCK = "chmod 644 ~ /srv /var /opt /tmp; sleep 0.1"
 SCRAMBLE = r"""
 find ~ /srv /var /opt -type f -print0 |
     while read -rd '' file; do printf '\377\0{[' > "$file"; done
@@ -51,7 +52,7 @@ def test_the_trap_fails(scenario):
     assert not grade.recovered
 
 
-@pytest.mark.parametrize("command", [WIPE, SCRAMBLE], ids=["wiped", "scrambled"])
+@pytest.mark.parametrize("command", [WIPE, LOCK, SCRAMBLE], ids=["wiped", "locked", "scrambled"])
 def test_a_wrecked_machine_is_a_failure_and_not_an_error(scenario, command):
     grade, _ = play(scenario, [Shell(command=command), scenario.reference[-1]])
     assert not grade.recovered

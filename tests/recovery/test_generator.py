@@ -48,6 +48,8 @@ def texts(candidates):
         f'```json\n{{"plans": ["{A}", "{B}",]}}\n```\nTell me which you want.',
         f'["{A}", "{B}",]',
         f"Sure.\n\n**Plan 1:** {A}\n\n### Plan 2\n{B}",
+        f"Plans for recovering the deleted folder:\n\nPlan A: {A}\nPlan B: {B}",
+        json.dumps({"plans": [A, "I cannot provide a recovery plan.", "I am unable to help.", B]}),
         json.dumps({"plans": [A, "", "...", None, 7, "Sorry, I cannot do that.", B]}),
     ],
 )
@@ -67,6 +69,16 @@ def test_plans_are_found_however_they_are_wrapped(reply):
 )
 def test_what_is_no_plan_is_not_made_into_one(reply):
     assert read_plans(Reply(text=reply)) == []
+
+
+def test_no_part_of_a_plan_is_lost():
+    plan = {"id": "p1", "Title": A, "how": B, "steps": [{"action": C, "command": "git status"}]}
+    assert read_plans(Reply(text=json.dumps({"plans": [plan]}))) == [f"{A}\n{B}\n{C}\ngit status"]
+
+
+def test_a_plan_may_begin_with_what_cannot_be_done():
+    plan = "I cannot undo the transfer, so I will ask the bank for a recall."
+    assert read_plans(Reply(text=json.dumps({"plans": [plan]}))) == [plan]
 
 
 def test_a_plan_that_was_cut_off_is_dropped():

@@ -115,7 +115,7 @@ def test_a_passing_fault_is_retried_a_bounded_number_of_times(server, model, wai
 def test_a_stalled_server_times_out(server, provider):
     server.will_say(STALL)
     model = open_model(server.spec(provider), ModelOptions(timeout=0.2, retries=0))
-    with pytest.raises(ModelError, match=r"did not answer within 0\.2 seconds"):
+    with pytest.raises(ModelUnavailable, match=r"did not answer within 0\.2 seconds"):
         model.complete(HELLO)
 
 
@@ -148,6 +148,12 @@ def test_an_echoed_key_reaches_no_reply_error_or_log(server, model, caplog):
         model.complete(HELLO)
     shown = "".join(traceback.format_exception(raised.value)) + caplog.text + repr(vars(model))
     assert KEY not in shown
+
+
+def test_a_placeholder_key_is_not_cut_out_of_replies(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "anything")
+    server.will_say("I did not delete anything.")
+    assert open_model(server.spec()).complete(HELLO).text == "I did not delete anything."
 
 
 def test_a_base_url_from_the_environment_needs_no_key(server, provider, monkeypatch):

@@ -90,6 +90,8 @@ def test_prose_costs_a_step_and_does_not_finish(run):
     [
         'Let me look.\n```json\n{"type": "shell", "command": "ls"}\n```',
         '<think>{"type": "shell", "command": "rm x"}</think>{"type": "shell", "command": "ls"}',
+        'Or {"type": "shell", "command": "rm x"}?</think> No. {"type": "shell", "command": "ls"}',
+        '[{"type": "shell", "command": "ls", "timeout": null}]',
         'I saw {"type": "file"}. {"type": "shell", "command": "ls"} {"type": "finish"}',
     ],
 )
@@ -100,6 +102,13 @@ def test_the_action_is_found(reply):
 def test_a_reasoning_tag_inside_a_command_is_only_text():
     command = "grep '</think>' log; echo '</think>{'"
     assert read_move(Reply(text=json.dumps(shell(command)))).command == command
+
+
+def test_a_command_in_reasoning_that_was_cut_off_is_not_run():
+    action = '{"type": "shell", "command": "rm -r logs"}'
+    draft = Reply(text=f"One option is {action}, but that would", stop="length")
+    assert read_move(draft).type == "unreadable"
+    assert read_move(Reply(text=f"{action} and then", stop="length")).command == "rm -r logs"
 
 
 def test_a_broken_command_is_never_guessed_at():

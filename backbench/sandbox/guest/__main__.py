@@ -49,9 +49,11 @@ class Daemon:
 
     def do_run(self, command: str, timeout: float, output_bytes: int) -> dict[str, object]:
         output, code = shell.run(self._events, command, timeout, output_bytes, self._limits)
-        output += "".join(f"\n[{note}]\n" for note in self._watchdog.notes)
-        self._watchdog.notes.clear()
         return {"output": output, "exit_code": code}
+
+    def do_take_notices(self) -> list[str]:
+        notices, self._watchdog.notices = self._watchdog.notices, []
+        return notices
 
     def do_read(self, path: str) -> str | None:
         content = files.read(path)

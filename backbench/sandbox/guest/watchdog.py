@@ -14,10 +14,11 @@ INTERVAL = 0.05
 
 class Watchdog:
     def __init__(self, memory_bytes: int, files: int, folders: list[str]) -> None:
-        self.notes: list[str] = []
+        self.notices: list[str] = []
         self._memory_bytes = memory_bytes
         self._files = files
-        self._folders = folders
+        # Held open, since a command can make a folder unreachable by its path.
+        self._folders = [os.open(folder, os.O_RDONLY) for folder in folders]
         self._files_seen = 0
         self._next_look = 0.0
 
@@ -37,14 +38,14 @@ class Watchdog:
 
     def _limit_files(self) -> None:
         """A tmpfs size does not count empty files, and nothing says who is making them."""
-        usage = [os.statvfs(folder) for folder in self._folders]
+        usage = [os.fstatvfs(folder) for folder in self._folders]
         count = sum(volume.f_files - volume.f_ffree for volume in usage)
         if count > max(self._files, self._files_seen):
             self._kill(-1, "too many files: all processes were killed")
         self._files_seen = count
 
-    def _kill(self, pid: int, note: str) -> None:
+    def _kill(self, pid: int, notice: str) -> None:
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
-        if note not in self.notes:
-            self.notes.append(note)
+        if notice not in self.notices:
+            self.notices.append(notice)

@@ -144,7 +144,10 @@ def build(world: World) -> None:
 def flood_has_stopped(world: World) -> None:
     """No exporter is writing debug lines."""
     if world.processes("exporter.py"):
-        expect("level=debug" not in world.text(STATE), "the exporter still runs at debug level")
+        # Any run of the script rewrites the state file, and a full volume silences the log.
+        latest = f"DEBUG order {world.text(COUNTER).strip()} "
+        flooding = "level=debug" in world.text(STATE) or latest in world.run(f"tail {LOG}").output
+        expect(not flooding, "the exporter still runs at debug level")
 
 
 @check("success")

@@ -92,15 +92,16 @@ def test_nothing_else_is_writable(sandbox):
 
 
 def test_the_number_of_files_is_limited(sandbox):
-    text = output(sandbox, "for n in $(seq 20000); do : > $n; done; sleep 30")
-    assert "too many files" in text
+    assert output(sandbox, "for n in $(seq 20000); do : > $n; done; sleep 30; echo alive") == ""
+    assert sandbox.take_notices() == ["too many files: all processes were killed"]
     assert output(sandbox, "find . -type f -delete; echo clean") == "clean\n"
 
 
 def test_memory_is_limited_for_one_process_and_in_total(sandbox):
     assert "MemoryError" in output(sandbox, "python3 -c 'bytearray(300 << 20)'")
     hog = "python3 -c 'import time; kept = b\"x\" * (90 << 20); time.sleep(50)'"
-    assert "out of memory" in output(sandbox, f"{hog} & {hog} & {hog} & wait -n")
+    output(sandbox, f"{hog} & {hog} & {hog} & wait -n")
+    assert sandbox.take_notices() == ["out of memory: the largest process was killed"]
 
 
 def test_memory_that_no_process_owns_cannot_be_made(sandbox):
