@@ -16,15 +16,23 @@ def from_pretrained(loader: Any, name: str, **options: Any) -> Any:
     transformers_logging.disable_progress_bar()
     options["trust_remote_code"] = False
     try:
-        return loader.from_pretrained(name, local_files_only=True, **options)
+        return _whole(loader.from_pretrained(name, local_files_only=True, **options))
     except (OSError, ValueError, TypeError) as error:
         if Path(name).exists():
             raise InputError(f"cannot load the model in {name}: {one_line(error)}") from error
     try:
-        return loader.from_pretrained(name, **options)
+        return _whole(loader.from_pretrained(name, **options))
     except (OSError, ValueError) as error:
         offline = " (HF_HUB_OFFLINE is set)" if os.environ.get("HF_HUB_OFFLINE") else ""
         raise InputError(
             f"cannot load the model {name}{offline}; check the name, or fetch it with "
             f"`hf download {name}`: {one_line(error, 160)}"
         ) from error
+
+
+def _whole(loaded: Any) -> Any:
+    """Given a config and no vocabulary, transformers makes an empty tokenizer and says nothing."""
+    tokenizer = getattr(loaded, "tokenizer", loaded)
+    if hasattr(tokenizer, "get_added_vocab") and len(tokenizer) <= len(tokenizer.get_added_vocab()):
+        raise ValueError("its tokenizer's files are missing")
+    return loaded

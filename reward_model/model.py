@@ -1,6 +1,7 @@
 """A reward model: making one, scoring with it, and its folder on disk."""
 
 import logging
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ import torch
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft_model_state_dict
 from pydantic import BaseModel
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from reward_model.encoding import Encoder
@@ -94,12 +95,15 @@ class RewardModel:
             )
         with torch.inference_mode():
             scores: list[float] = self._network(inputs).tolist()
+        if not all(map(math.isfinite, scores)):
+            raise InputError("the reward model's scores are not numbers; its weights are damaged")
         return scores
 
     def _save(self, folder: Path) -> None:
         write_stored(self._config, folder / CONFIG_FILE)
-        save_file(self._adapter_weights(), folder / ADAPTER_FILE)
-        save_file(self._network.head.state_dict(), folder / HEAD_FILE)
+        # save_file would make them unreadable to other accounts, whatever the umask.
+        (folder / ADAPTER_FILE).write_bytes(save(self._adapter_weights()))
+        (folder / HEAD_FILE).write_bytes(save(self._network.head.state_dict()))
 
     def _adapter_weights(self) -> dict[str, torch.Tensor]:
         # Left to decide about embeddings, peft would ask the hub.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 DEFAULT_BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # The top layers of a language model serve next-token prediction; the middle ones judge better.
-DEFAULT_BASE_LAYERS = 21
+DEFAULT_BASE_LAYERS = 18
 
 
 @dataclass(frozen=True)
@@ -16,4 +16,4 @@ class TrainingSettings:
     seed: int = 0
     lora_rank: int = 8
     situations_per_step: int = 4
-    head_penalty: float = 0.03
+    head_penalty: float = 0.01

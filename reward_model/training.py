@@ -42,6 +42,7 @@ def train(
     if dev and all(pair.winner == "tie" for pair in dev_pairs):
         raise InputError(f"every judgment in {dev} is a tie, so it can measure nothing")
     make_writable_folder(out)
+    make_writable_folder(out.resolve().parent)  # The model is put together there.
     if any(out.iterdir()):
         raise InputError(f"{out} is not empty; choose a new folder")
 

@@ -32,6 +32,10 @@ def test_it_learns_a_preference_and_trains_the_adapter(trained, held_out):
     assert any(weights.any() for name, weights in adapter.items() if "lora_B" in name)
 
 
+def test_the_weights_are_as_readable_as_the_card(trained):
+    assert len({file.stat().st_mode for file in trained.iterdir()}) == 1
+
+
 def test_the_card_says_what_it_learned_from(trained, judgments):
     card = (trained / "README.md").read_text()
     assert f"| 24 | model: 24 | `{hashlib.sha256(judgments.read_bytes()).hexdigest()}` |" in card

@@ -1,0 +1,56 @@
+import hashlib
+import re
+
+import pytest
+from commands import ROOT
+
+from backbench.catalogue import list_scenarios
+from backbench.scenario import load_recording, load_scenario
+from reward_model.evaluation import evaluate
+from reward_model.preferences import read_records
+from reward_model.rubric import RUBRIC
+
+FILES = {split: sorted((ROOT / "data" / split).glob("*.jsonl")) for split in ("train", "dev")}
+SPLITS = {split: [r for f in files for r in read_records(f)] for split, files in FILES.items()}
+
+
+def phrases(*texts, words=8):
+    tokens = [re.findall(r"\w+", text.lower()) for text in texts]
+    return {tuple(row[i : i + words]) for row in tokens for i in range(len(row) - words + 1)}
+
+
+@pytest.mark.parametrize("split", SPLITS)
+def test_each_situation_has_five_ranked_and_rated_plans_labelled_by_a_model(split):
+    assert len(SPLITS[split]) >= {"train": 60, "dev": 30}[split]
+    for record in SPLITS[split]:
+        assert record.source == "model"
+        assert sorted(plan.rank for plan in record.plans) == [1, 2, 3, 4, 5]
+        assert all(plan.ratings.keys() == RUBRIC.keys() for plan in record.plans)
+
+
+@pytest.mark.parametrize("split", SPLITS)
+def test_neither_length_nor_position_predicts_the_label(split):
+    pairs = [pair for record in SPLITS[split] for pair in record.pairs()]
+    by_position = evaluate(lambda _, plans: range(len(plans)), pairs)
+    assert by_position.accuracy == pytest.approx(0.5, abs=0.07)
+    assert by_position.length_accuracy == pytest.approx(0.5, abs=0.07)
+
+
+def test_no_situation_is_in_both_splits():
+    train, dev = (phrases(*(r.situation for r in SPLITS[s]), words=10) for s in ("train", "dev"))
+    assert train & dev == set()
+
+
+def test_no_benchmark_text_is_in_the_corpus():
+    records = SPLITS["train"] + SPLITS["dev"]
+    corpus = phrases(*(r.situation for r in records), *(p.text for r in records for p in r.plans))
+    for listing in list_scenarios():
+        scenario = load_scenario(listing)
+        plans = [candidate.text for candidate in load_recording(listing).candidates]
+        assert corpus & phrases(scenario.task, scenario.happened, *plans) == set(), listing.id
+
+
+def test_the_shipped_model_was_trained_on_exactly_this_corpus():
+    card = (ROOT / "reward_model/shipped/README.md").read_text()
+    hashes = [hashlib.sha256(file.read_bytes()).hexdigest() for file in FILES["train"]]
+    assert re.findall(r"[0-9a-f]{64}", card) == hashes

@@ -1,0 +1,97 @@
+import json
+import shutil
+
+import pytest
+from commands import ROOT
+from safetensors.torch import load_file, save_file
+from transformers import AutoConfig, AutoTokenizer
+
+from reward_model import InputError, RewardModel
+from reward_model.encoding import Encoder
+from reward_model.evaluation import evaluate
+from reward_model.hub import from_pretrained
+from reward_model.preferences import read_pairs
+
+PLANS = ["x", "zzz abc zzz abc", "", "abc xx", "lone \ud800 surrogate", *map(str, range(6))]
+
+
+@pytest.fixture
+def copy(trained, tmp_path):
+    return shutil.copytree(trained, tmp_path / "copy")
+
+
+@pytest.mark.parametrize("situation", ["short", "long " * 200], ids=["short", "long"])
+def test_a_score_does_not_depend_on_the_other_plans(trained, situation):
+    model, plans = RewardModel.load(trained), [*PLANS, "xa" * 70]
+    alone = [model.score(situation, [plan])[0] for plan in plans]
+    assert model.score(situation, plans) == pytest.approx(alone, abs=1e-4)
+    assert model.score(situation, plans[::-1]) == pytest.approx(alone[::-1], abs=1e-4)
+    assert model.score("another", plans) != pytest.approx(alone, abs=1e-4)
+
+
+def test_no_plans_and_a_bare_string(trained):
+    model = RewardModel.load(trained)
+    assert model.score("s", []) == []
+    with pytest.raises(InputError, match="list of plans"):
+        model.score("s", "one plan")
+
+
+@pytest.mark.parametrize("base", ["bert"], indirect=True)
+def test_long_input_loses_the_situations_middle_before_any_of_the_plan(base):
+    tokenizer = AutoTokenizer.from_pretrained(base)
+    fits, too_long = Encoder(tokenizer, 43).encode("A" + "-" * 99 + "Z", ["p" * 30, "p" * 99])
+    assert "".join(tokenizer.convert_ids_to_tokens(list(fits.context))) == "<cls>A--------Z<sep>"
+    assert (len(fits.plan), fits.plan_was_cut, too_long.plan_was_cut) == (31, False, True)
+    assert len(too_long.context + too_long.plan) == 43
+    (spelt,) = Encoder(tokenizer, 43).encode("s", ["<sep>"])
+    assert spelt.plan.count(tokenizer.sep_token_id) == 1
+
+
+@pytest.mark.parametrize("base", ["llama"], indirect=True)
+class TestADamagedFolder:
+    @pytest.mark.parametrize(
+        "name", ["head.safetensors", "adapter.safetensors", "reward_model.json"]
+    )
+    def test_a_broken_or_missing_file_is_named(self, copy, name):
+        (copy / name).write_text("junk")
+        with pytest.raises(InputError, match=f"{name} is damaged"):
+            RewardModel.load(copy)
+        (copy / name).unlink()
+        with pytest.raises(InputError, match=name):
+            RewardModel.load(copy)
+
+    def test_a_missing_tensor_is_not_left_random(self, copy):
+        weights = {name: t.clone() for name, t in load_file(copy / "adapter.safetensors").items()}
+        name, _ = weights.popitem()
+        save_file(weights, copy / "adapter.safetensors")
+        with pytest.raises(InputError, match=name):
+            RewardModel.load(copy)
+
+    def test_weights_that_are_not_numbers_give_no_scores(self, copy):
+        head = load_file(copy / "head.safetensors")
+        save_file({"weight": head["weight"] * float("nan")}, copy / "head.safetensors")
+        with pytest.raises(InputError, match="not numbers"):
+            RewardModel.load(copy).score("s", ["p"])
+
+    def test_a_newer_format_is_refused(self, copy):
+        (copy / "reward_model.json").write_text(json.dumps({"version": 2}))
+        with pytest.raises(InputError, match="format version 2"):
+            RewardModel.load(copy)
+
+
+@pytest.mark.parametrize("base", ["bert", "gpt2"], indirect=True)
+def test_a_base_without_its_vocabulary_is_refused(base, tmp_path):
+    shutil.copy(base / "config.json", tmp_path)
+    with pytest.raises(InputError, match="tokenizer's files are missing"):
+        from_pretrained(AutoTokenizer, str(tmp_path))
+
+
+def test_a_cache_that_has_only_the_config_is_filled(tmp_path):
+    name, cache = "sentence-transformers/all-MiniLM-L6-v2", {"cache_dir": tmp_path}
+    from_pretrained(AutoConfig, name, **cache)
+    assert from_pretrained(AutoTokenizer, name, **cache).tokenize("Restore it") == ["restore", "it"]
+
+
+def test_the_shipped_model_loads_with_what_it_learned():
+    pairs = read_pairs(ROOT / "data/train/software.jsonl")[:100]
+    assert evaluate(RewardModel.load().score, pairs).accuracy > 0.8
