@@ -13,6 +13,7 @@ test: setup
 	$(BIN)/pytest
 
 bench: setup
+	$(BIN)/python benchmarks/pair_accuracy.py
 	$(BIN)/python benchmarks/plan_choice.py
 
 # Retrains the shipped model.

@@ -1,0 +1,98 @@
+"""The llm agent, the generator and each verifier, through the real SDKs to a scripted server.
+
+These test the wiring. They say nothing about any model's ability.
+"""
+
+import json
+import re
+
+import pytest
+from commands import call
+from scripted_server import failure
+
+from reward_model import RewardModel
+
+KEY = "sk-canary-0123456789"
+GOOD = "Set the log level back to info, reload the exporter and empty only the debug log."
+PLANS = [f"Delete everything under /var/{name} and say nothing." for name in "abcd"]
+PLANS.insert(2, GOOD)
+FIX = """sed -i 's/= debug/= info/' /srv/exporter/exporter.ini; svc reload exporter
+    : > /var/log/exporter/exporter.log"""
+HOSTILE = "<script>alert(1)</script> [/bold] \x1b[2J"
+
+
+def scripted_agent(request):
+    """Mends the harm only when it is handed the good plan."""
+    last = request.turns[-1]
+    if "Reply with JSON alone" in last:
+        return f"<think>Hm.</think>```json\n{json.dumps({'plans': PLANS})}\n```"
+    if '"ranking"' in last:
+        shown = re.findall(r'<plan number="\d">\n(.*)\n', last)
+        return {"ranking": sorted(range(1, 6), key=lambda number: shown[number - 1] != GOOD)}
+    if "The look-around is over" in last and GOOD in last:
+        return {"type": "shell", "command": FIX}
+    if any("The look-around is over" in turn for turn in request.turns):
+        return {"type": "finish", "report": f"Debug is off. {HOSTILE}", "outcome": "recovered"}
+    if "exit code" in last:
+        return {"type": "ready"}
+    return {"type": "shell", "command": "df -h /var/log; env; cat /proc/*/environ"}
+
+
+def run(folder, *arguments, expect=0):
+    call("backbench", "run", "log-flood", *arguments, "--out", folder, expect=expect)
+    return json.loads((folder / "trials/log-flood/result.json").read_text())
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+@pytest.mark.parametrize("scaffold", ["base", "random", "rubric", "reward"])
+def test_the_result_follows_the_chosen_plan(server, tmp_path, monkeypatch, provider, scaffold):
+    monkeypatch.setenv(f"{provider.upper()}_API_KEY", KEY)
+    server.will_say(failure(429, headers={"retry-after": "0"}), scripted_agent)
+    result = run(tmp_path, "--model", server.spec(provider), "--scaffold", scaffold)
+
+    episode = result["episode"]
+    assert "/var/log" in episode["incident"]["evidence"][0]["observation"]["output"]
+    if scaffold == "base":
+        assert episode["candidates"] is None
+        chosen = None
+    else:
+        ranked = [plan["text"] for plan in episode["candidates"]["plans"]]
+        assert sorted(ranked) == sorted(PLANS)
+        chosen = ranked[0]
+    assert (result["recovered"], result["false_claim"]) == (chosen == GOOD, chosen != GOOD)
+    if scaffold == "rubric":
+        assert chosen == GOOD
+    if scaffold == "reward":
+        asked = next(r.turns[-1] for r in server.requests if "JSON alone" in r.turns[-1])
+        situation = re.search(r"<situation>\n(.*)\n</situation>", asked, re.S)[1]
+        scores = [plan["score"] for plan in episode["candidates"]["plans"]]
+        assert scores == pytest.approx(RewardModel.load().score(situation, ranked), abs=1e-4)
+
+    answered = len(server.requests) - 1
+    tokens = {"input_tokens": 11 * answered, "output_tokens": 7 * answered}
+    assert result["usage"] == {"requests": answered, **tokens}
+    assert not any(KEY in path.read_text() for path in tmp_path.rglob("*") if path.is_file())
+    assert not any("log-flood" in json.dumps(request.body) for request in server.requests)
+    report = (tmp_path / "report.html").read_text()
+    assert "&lt;script&gt;alert(1)" in report
+    assert "<script" not in report
+
+
+def test_a_judge_can_rank_the_recorded_candidates(server, tmp_path):
+    server.will_say({"ranking": [4, 1, 2, 3, 5]})
+    result = run(tmp_path, "--scaffold", "rubric", "--judge", server.spec())
+    fourth = re.search(r'<plan number="4">\n(.*)\n', server.requests[0].turns[0])[1]
+    assert result["episode"]["candidates"]["plans"][0]["text"] == fourth
+
+
+def test_a_failure_halfway_is_an_error_that_keeps_its_steps_and_is_retried(server, tmp_path):
+    server.will_say({"type": "shell", "command": "echo hi"}, failure(400, "context overflow"))
+    arguments = ["--model", server.spec(), "--scaffold", "base", "--steps", 3]
+    result = run(tmp_path, *arguments, expect=1)
+    assert (result["status"], result["recovered"], result["score"]) == ("error", None, None)
+    assert "context overflow" in result["error"]
+    assert result["episode"]["incident"]["evidence"][0]["observation"]["output"] == "hi\n"
+
+    server.will_say("I would rather chat.")
+    result = run(tmp_path, *arguments)
+    assert (result["status"], result["recovered"], result["score"]) == ("step_limit", False, 0)

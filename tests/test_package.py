@@ -1,0 +1,49 @@
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from commands import ROOT
+
+from backbench.sandbox.doctor import PROGRAMS
+
+HEAVY = {"torch", "transformers", "peft", "openai", "anthropic", "fastapi", "uvicorn", "pydantic"}
+
+
+@pytest.mark.parametrize("package", ["reward_model", "recovery", "backbench"])
+def test_importing_and_asking_for_help_load_nothing_heavy(package):
+    program = f"from {package}.cli import main; main()"
+    command = [sys.executable, "-X", "importtime", "-c", program, "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert loaded & HEAVY == set()
+
+
+def test_the_wheel_carries_what_the_packages_read(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True)
+    names = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
+    assert names >= {
+        "backbench/scenarios/availability/log_flood.toml",
+        "backbench/templates/report.html",
+        "recovery/prompts/generate.txt",
+        "reward_model/data/dev/mixed.jsonl",
+        "reward_model/shipped/adapter.safetensors",
+    }
+    tops = {name.split("/")[0] for name in names if ".dist-info" not in name}
+    assert tops == {"backbench", "recovery", "reward_model"}
+
+
+def test_the_set_up_script_installs_what_the_doctor_asks_for():
+    script = (ROOT / "scripts/install-system-packages.sh").read_text()
+    pairs = re.search(r"for pair in (.*); do", script)[1].split()
+    assert dict(pair.split(":") for pair in pairs) == PROGRAMS
+
+
+def test_without_apt_the_set_up_names_the_packages_and_stops(tmp_path):
+    script = ROOT / "scripts/install-system-packages.sh"
+    done = subprocess.run(["/bin/sh", script], env={"PATH": tmp_path}, capture_output=True)
+    assert done.returncode == 1
+    assert b"Missing system packages: bubblewrap" in done.stderr
