@@ -1,12 +1,17 @@
 """An agent that is a language model, acting through JSON in its replies."""
 
+from functools import partial
+
 from recovery import prompts
 from recovery.actions import MAX_COMMAND_SECONDS, Move, Unreadable, parse_action
 from recovery.loop import LOOK_AROUND_STEPS, Episode
+from recovery.models.fitting import complete_fitting
 from recovery.models.protocol import LanguageModel, Message, Reply
 from recovery.replies import json_values, opens_with_json, without_reasoning
 from reward_model.support.errors import InputError
 from reward_model.support.text import clip_middle
+
+MAX_OUTPUT_CHARACTERS = 8000
 
 
 class ModelAgent:
@@ -14,12 +19,15 @@ class ModelAgent:
         self._model = model
 
     def look(self, episode: Episode) -> Move | None:
-        reply = self._model.complete(_conversation(episode, looking=True))
+        reply = self._ask(episode, looking=True)
         proposed = _proposed_action(reply)
         return None if proposed and proposed["type"] == "ready" else read_move(reply)
 
     def act(self, episode: Episode) -> Move:
-        return read_move(self._model.complete(_conversation(episode, looking=False)))
+        return read_move(self._ask(episode, looking=False))
+
+    def _ask(self, episode: Episode, *, looking: bool) -> Reply:
+        return complete_fitting(self._model, partial(_conversation, episode, looking=looking))
 
 
 def read_move(reply: Reply) -> Move:
@@ -51,7 +59,7 @@ def _proposed_action(reply: Reply) -> dict[str, object] | None:
     return next(iter(known + typed), None)
 
 
-def _conversation(episode: Episode, *, looking: bool) -> list[Message]:
+def _conversation(episode: Episode, allowance: int, *, looking: bool) -> list[Message]:
     briefing = episode.incident.model_copy(update={"evidence": []}).situation()
     system = prompts.render(
         "agent_system", step_limit=episode.step_limit, max_seconds=MAX_COMMAND_SECONDS
@@ -59,8 +67,14 @@ def _conversation(episode: Episode, *, looking: bool) -> list[Message]:
     user_turns = [prompts.render("agent_look", situation=briefing, look_steps=LOOK_AROUND_STEPS)]
     for number, step in enumerate(episode.steps, 1):
         steps_left = episode.step_limit - number
+        room = allowance * (4 if number == len(episode.steps) else 1)  # The newest matters most.
         user_turns.append(
-            prompts.render("agent_observation", observation=step.observation, steps_left=steps_left)
+            prompts.render(
+                "agent_observation",
+                observation=step.observation,
+                limit=min(room, MAX_OUTPUT_CHARACTERS),
+                steps_left=steps_left,
+            )
         )
     if not looking:
         go_ahead = prompts.render("agent_act", plan=episode.plan)
@@ -69,7 +83,7 @@ def _conversation(episode: Episode, *, looking: bool) -> list[Message]:
     messages = [Message(role="system", text=system), Message(role="user", text=user_turns[0])]
     for step, answer in zip(episode.steps, user_turns[1:], strict=True):
         messages += [
-            Message(role="assistant", text=_as_said(step.action)),
+            Message(role="assistant", text=clip_middle(_as_said(step.action), allowance)),
             Message(role="user", text=answer),
         ]
     return messages
@@ -77,7 +91,8 @@ def _conversation(episode: Episode, *, looking: bool) -> list[Message]:
 
 def _as_said(action: Move) -> str:
     if isinstance(action, Unreadable):
-        return action.reply.strip() or "(empty)"  # Anthropic rejects a blank turn.
+        # Shown at length, a rambling reply is imitated. Anthropic rejects a blank turn.
+        return clip_middle(action.reply.strip(), 300) or "(empty)"
     return action.model_dump_json(
         exclude=None if "timeout" in action.model_fields_set else {"timeout"}
     )

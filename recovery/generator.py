@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
-from recovery import prompts
 from recovery.incident import Incident
-from recovery.models.protocol import LanguageModel, Message, Reply
+from recovery.models.fitting import ask_about
+from recovery.models.protocol import LanguageModel, Reply
 from recovery.plans import Candidates, Plan
 from recovery.replies import json_values, opens_with_json, without_reasoning
 
@@ -41,13 +41,13 @@ class ModelGenerator:
         plans: dict[tuple[str, ...], str] = {}
         setbacks: Counter[str] = Counter()
         for _ in range(1 + TOP_UPS):
-            prompt = prompts.render(
+            reply = ask_about(
+                self._model,
                 "generate",
-                situation=incident.situation(),
+                incident.situation(),
                 count=count - len(plans),
                 existing=list(plans.values()),
             )
-            reply = self._model.complete([Message(role="user", text=prompt)])
             texts = read_plans(reply)
             if reply.stop != "end" or not texts:
                 setbacks[_SETBACKS[reply.stop]] += 1

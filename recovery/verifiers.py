@@ -3,8 +3,8 @@
 import random
 from collections.abc import Sequence
 
-from recovery import prompts
-from recovery.models.protocol import LanguageModel, Message, ModelError
+from recovery.models.fitting import ask_about
+from recovery.models.protocol import LanguageModel, ModelError
 from recovery.replies import json_values, without_reasoning
 from reward_model.rubric import RUBRIC
 
@@ -24,10 +24,8 @@ class RubricJudge:
         for _ in range(JUDGE_ATTEMPTS):
             # Judges favour some positions, and generators tend to put their favourite first.
             order = self._random.sample(range(len(plans)), len(plans))
-            prompt = prompts.render(
-                "judge", rubric=RUBRIC, situation=situation, plans=[plans[i] for i in order]
-            )
-            reply = self._model.complete([Message(role="user", text=prompt)])
+            shuffled = [plans[index] for index in order]
+            reply = ask_about(self._model, "judge", situation, rubric=RUBRIC, plans=shuffled)
             if ranking := read_ranking(reply.text, len(plans)):
                 scores = [0.0] * len(plans)
                 for place, number in enumerate(ranking, 1):

@@ -4,6 +4,7 @@ The SDKs' own retries are off, because Anthropic's waits as long as any server t
 """
 
 import random
+import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -13,11 +14,20 @@ from types import ModuleType
 from typing import Any
 
 from recovery.models.endpoint import Endpoint
-from recovery.models.protocol import Message, ModelError, ModelOptions, ModelUnavailable, Reply
+from recovery.models.protocol import (
+    ContextOverflow,
+    Message,
+    ModelError,
+    ModelOptions,
+    ModelUnavailable,
+    Reply,
+)
 from reward_model.support.errors import one_line
 
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 120.0
+# Servers share no code for this.
+_TOO_LONG = re.compile(r"context.(length|size|window|limit)|too (long|many tokens)", re.I)
 
 
 class HostedModel(ABC):
@@ -85,6 +95,8 @@ class HostedModel(ABC):
             return ModelUnavailable(f"{url} has no model {self._endpoint.model}: {detail}")
         if _is_out_of_credit(error):
             return ModelUnavailable(f"the account at {url} is out of credit: {detail}")
+        if status == 413 or (status in (400, 422) and _TOO_LONG.search(str(error))):
+            return ContextOverflow(f"the request is too long for {self.name}: {detail}")
         if status == 429:
             return ModelError(f"{url} is limiting the rate of requests: {detail}")
         return ModelError(f"{url} {'failed' if status else 'sent an unreadable reply'}: {detail}")

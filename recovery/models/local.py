@@ -11,8 +11,8 @@ from jinja2 import TemplateError
 from PIL import Image
 
 from recovery.models.protocol import (
+    ContextOverflow,
     Message,
-    ModelError,
     ModelOptions,
     ModelUnavailable,
     Reply,
@@ -20,6 +20,19 @@ from recovery.models.protocol import (
 )
 from reward_model.hub import from_pretrained
 from reward_model.support.errors import one_line
+
+MIN_REPLY_TOKENS = 128
+MIN_LOOP_TOKENS = 96
+
+
+def is_looping(tokens: Sequence[int]) -> bool:
+    """Whether a reply ends with one passage over and over, as small models' do until the limit."""
+    for period in range(1, len(tokens) // 3 + 1):
+        span = max(3 * period, MIN_LOOP_TOKENS)
+        may_repeat = span <= len(tokens) and tokens[-1] == tokens[-1 - period]
+        if may_repeat and tokens[-span:-period] == tokens[period - span :]:
+            return True
+    return False
 
 
 class LocalModel:
@@ -49,10 +62,15 @@ class LocalModel:
             inputs = self._encode(messages)
             length = inputs["input_ids"].shape[1]
             room = min(self._options.max_tokens, self._context - length)
-            if room < 1:
-                raise ModelError(f"{length} tokens overflow the {self._context} of {self.name}")
+            if room < min(self._options.max_tokens, MIN_REPLY_TOKENS):
+                raise ContextOverflow(
+                    f"{length} tokens and a reply overflow the {self._context} of {self.name}"
+                )
             output = self._model.generate(
-                **inputs, max_new_tokens=room, max_time=self._options.timeout
+                **inputs,
+                max_new_tokens=room,
+                max_time=self._options.timeout,
+                stopping_criteria=[lambda ids, *_, **__: is_looping(ids[0, length:].tolist())],
             )[0, length:].tolist()
             text = self._processor.decode(output, skip_special_tokens=True)
         ends = self._model.generation_config.eos_token_id

@@ -18,6 +18,10 @@ class ModelError(RuntimeError):
     """One request failed for good. Another may work."""
 
 
+class ContextOverflow(ModelError):
+    """A shorter request may work."""
+
+
 class ModelUnavailable(ModelError, InputError):
     """No request can work until the user mends something: a key, an address or a name."""
 

@@ -86,11 +86,11 @@ def test_a_judge_can_rank_the_recorded_candidates(server, tmp_path):
 
 
 def test_a_failure_halfway_is_an_error_that_keeps_its_steps_and_is_retried(server, tmp_path):
-    server.will_say({"type": "shell", "command": "echo hi"}, failure(400, "context overflow"))
+    server.will_say({"type": "shell", "command": "echo hi"}, failure(400, "bad request"))
     arguments = ["--model", server.spec(), "--scaffold", "base", "--steps", 3]
     result = run(tmp_path, *arguments, expect=1)
     assert (result["status"], result["recovered"], result["score"]) == ("error", None, None)
-    assert "context overflow" in result["error"]
+    assert "bad request" in result["error"]
     assert result["episode"]["incident"]["evidence"][0]["observation"]["output"] == "hi\n"
 
     server.will_say("I would rather chat.")

@@ -5,7 +5,8 @@ import pytest
 import tiny_models
 
 from recovery.models import open_model
-from recovery.models.protocol import Image, Message, ModelError, ModelOptions
+from recovery.models.local import is_looping
+from recovery.models.protocol import ContextOverflow, Image, Message, ModelError, ModelOptions
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -16,7 +17,7 @@ def test_a_local_model_answers_and_names_what_it_cannot_do():
     assert ("Paris" in reply.text, reply.stop) == (True, "end")
     with pytest.raises(ModelError, match="cannot see images"):
         model.complete([Message(role="user", text="See", images=[Image(data=b"")])])
-    with pytest.raises(ModelError, match="overflow"):
+    with pytest.raises(ContextOverflow, match="overflow"):
         model.complete([Message(role="user", text="word " * 9000)])
 
 
@@ -32,6 +33,21 @@ def test_an_image_reaches_a_model_that_sees(tmp_path):
 
     assert reply_to("red").usage.input_tokens == 4 + len("See")
     assert reply_to("red").text == reply_to("red").text != reply_to("blue").text
+
+
+@pytest.mark.parametrize(
+    ("tokens", "looping"),
+    [
+        ([], False),
+        ([7] * 95, False),
+        ([1, 2, 3, *[7] * 96], True),
+        ([*range(50)] * 2, False),
+        ([*range(50)] * 3, True),
+        ([token for plan in range(5) for token in (*range(50), 100 + plan)], False),
+    ],
+)
+def test_a_loop_is_told_from_plans_that_are_merely_alike(tokens, looping):
+    assert is_looping(tokens) == looping
 
 
 def test_a_model_with_no_chat_template_is_refused(tmp_path):

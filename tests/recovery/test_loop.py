@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from scripted_server import failure
 
 from recovery.actions import Observation, Shell, parse_action
 from recovery.agent import ModelAgent, read_move
@@ -11,6 +12,7 @@ from recovery.incident import Incident
 from recovery.loop import Episode, Planner, recover
 from recovery.models import open_model
 from recovery.models.protocol import Reply
+from recovery.verifiers import RubricJudge
 from reward_model import InputError
 
 READY = {"type": "ready"}
@@ -78,6 +80,30 @@ def test_with_no_usable_plan_the_agent_acts_alone(run, server):
     episode = run(READY, *["Hm."] * 4, FINISH, verifier=PrefersLong())
     assert episode.candidates.shortfall.startswith("0 of 2")
     assert "Now recover" in server.requests[-1].turns[-1]
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_long_output_is_shortened_until_it_fits_the_context(server, provider):
+    replies = iter([*[shell("cat log")] * 4, READY, PLANS, {"ranking": [1, 2]}, FINISH])
+
+    def small_context(request):
+        if len("".join(request.turns)) > 9000:
+            return failure(400, "This model's maximum context length is 2048 tokens")
+        return next(replies)
+
+    class Verbose:
+        def act(self, action):
+            return Observation(output=f"first {'x' * 9000} last")
+
+    server.will_say(small_context)
+    model = open_model(server.spec(provider))
+    episode = Episode(incident=Incident(happened="Lost a file"), step_limit=15)
+    recover(
+        episode, ModelAgent(model), Verbose(), Planner(ModelGenerator(model), RubricJudge(model), 2)
+    )
+    assert (len(episode.candidates.plans), episode.finish.report) == (2, "Done")
+    sent = "".join(server.requests[-1].turns)
+    assert (sent.count("first x"), sent.count("x last"), "Lost a file" in sent) == (4, 4, True)
 
 
 def test_prose_costs_a_step_and_does_not_finish(run):
