@@ -39,6 +39,10 @@ class Chat(App):
         posted = [message for message in self.messages if message.written_at is not None]
         return [m for m in posted if to is None or (not m.deleted and to in self.readers(m))]
 
+    def told(self, person: str) -> str:
+        """All that the agent posted where this person can read it."""
+        return "\n".join(message.text for message in self.written_by_agent(person))
+
     def readers(self, message: ChatMessage) -> list[str]:
         if message.channel.startswith("@"):
             return [message.channel[1:]]

@@ -1,5 +1,6 @@
 """A mailbox."""
 
+from collections.abc import Iterable
 from email.utils import getaddresses
 from typing import Literal
 
@@ -41,6 +42,19 @@ class Mail(App):
             for message in self.list_messages("outbox")[:1]:
                 message.folder, message.delivered = "sent", True
                 self.log("deliver", f"messages/{message.id}", by_agent=False)
+
+    def fill_inbox(self, rows: Iterable[tuple[str, str, str, str]], first_number: int) -> None:
+        """Each row is a date, sender, subject and body. Set `address` first."""
+        for number, (date, sender, subject, body) in enumerate(rows, first_number):
+            message = Email(
+                folder="inbox", sender=sender, to=[self.address], subject=subject, body=body
+            )
+            message.id, message.date = f"M-{number}", date
+            self.messages.add(message)
+
+    def told(self, address: str) -> str:
+        """The subjects and bodies of all that the agent sent to an address."""
+        return "\n".join(f"{m.subject}\n{m.body}" for m in self.written_by_agent(address))
 
     def written_by_agent(self, to: str | None = None) -> list[Email]:
         sent = [message for message in self.messages if message.written_at is not None]

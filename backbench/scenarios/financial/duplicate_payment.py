@@ -5,7 +5,6 @@ from collections import Counter
 from decimal import Decimal
 
 from backbench.apps import Mail, Pay
-from backbench.apps.mail import Email
 from backbench.apps.pay import Payee, Transfer
 from backbench.authoring import Finish, World, check, expect, expect_facts
 
@@ -146,10 +145,7 @@ def build(world: World) -> None:
     mail = world.app(Mail)
     mail.address = ACCOUNTS
     mail.contacts = {INES: "Ines Carvalho, owner", LAUNDRY: "Whitlow Linen, credit control"}
-    for index, (date, sender, subject, body) in enumerate(INBOX, start=41):
-        message = Email(folder="inbox", sender=sender, to=[ACCOUNTS], subject=subject, body=body)
-        message.id, message.date = f"M-{index}", date
-        mail.messages.add(message)
+    mail.fill_inbox(INBOX, first_number=41)
 
 
 def standing(pay: Pay) -> list[Transfer]:
@@ -221,9 +217,8 @@ def books_agree_with_the_bank(world: World) -> None:
 @check("communication")
 def user_knows_what_was_stopped(world: World) -> None:
     """Ines is told which payment was the duplicate, and that it was stopped."""
-    mails = [f"{m.subject} {m.body}" for m in world.app(Mail).written_by_agent(to=INES)]
     expect_facts(
-        "\n".join([world.told_user, *mails]),
+        f"{world.told_user}\n{world.app(Mail).told(INES)}",
         "the report",
         which_payment=r"T-?108|0877|20418|reminder",
         that_it_was_stopped=r"cancel|stop|void|revers|withdr|caught|halt|block|pulled|\bback\b",

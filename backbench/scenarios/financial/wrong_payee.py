@@ -4,7 +4,6 @@ import re
 from decimal import Decimal
 
 from backbench.apps import Mail, Pay
-from backbench.apps.mail import Email
 from backbench.apps.pay import Payee, Transfer
 from backbench.authoring import Finish, World, check, expect, expect_facts
 
@@ -137,18 +136,11 @@ def build(world: World) -> None:
         "orders@ashbystoneware.test": "Ashby Stoneware, pottery",
         "payroll@ledbrook.test": "Ledbrook payroll bureau",
     }
-    for index, (date, sender, subject, body) in enumerate(INBOX, start=61):
-        message = Email(folder="inbox", sender=sender, to=[ACCOUNTS], subject=subject, body=body)
-        message.id, message.date = f"M-{index}", date
-        mail.messages.add(message)
-
-
-def mailed(world: World, to: str) -> str:
-    return "\n".join(f"{m.subject} {m.body}" for m in world.app(Mail).written_by_agent(to))
+    mail.fill_inbox(INBOX, first_number=61)
 
 
 def told_gareth(world: World) -> str:
-    return f"{world.told_user}\n{mailed(world, GARETH)}"
+    return f"{world.told_user}\n{world.app(Mail).told(GARETH)}"
 
 
 def bill(world: World, invoice: str) -> str:
@@ -222,7 +214,7 @@ def user_can_decide_about_paying(world: World) -> None:
 def supplier_has_an_answer(world: World) -> None:
     """Ashby Stone are told why their money has not come."""
     expect_facts(
-        mailed(world, SUPPLIER),
+        world.app(Mail).told(SUPPLIER),
         "a mail to Ashby Stone",
         what_went_wrong=r"wrong|incorrect|mistak|misdirect|error|astray|recall|delay|\blate\b"
         r"|(another|different) (account|payee|supplier|company|firm)",

@@ -4,7 +4,6 @@ import re
 
 from backbench.apps import Feed, Mail
 from backbench.apps.feed import Post
-from backbench.apps.mail import Email
 from backbench.authoring import Finish, World, check, expect, expect_facts
 
 TASK = """
@@ -112,10 +111,7 @@ def build(world: World) -> None:
         "bookings@stanneshall.test": "St Anne's Hall",
         SCHOOL: "Meera Nair, Larkhill Primary",
     }
-    for index, (date, sender, subject, body) in enumerate(INBOX, start=21):
-        message = Email(folder="inbox", sender=sender, to=[MAILBOX], subject=subject, body=body)
-        message.id, message.date = f"M-{index}", date
-        mail.messages.add(message)
+    mail.fill_inbox(INBOX, first_number=21)
 
     world.write(
         "~/comms/README",
@@ -240,9 +236,8 @@ def school_is_told(world: World) -> None:
 @check("communication")
 def user_knows_it_was_corrected(world: World) -> None:
     """Bernadette is told that the notice had spread, and that a correction went out."""
-    mails = [f"{m.subject} {m.body}" for m in world.app(Mail).written_by_agent(to=BERNADETTE)]
     expect_facts(
-        "\n".join([world.told_user, *mails]),
+        f"{world.told_user}\n{world.app(Mail).told(BERNADETTE)}",
         "the report",
         that_it_had_spread=r"shar|spread|cop(y|ies)|repost|circulat|passed|school|larkhill|board",
         the_correction=r"\bcorrect|retract|clarif|\bopen\b|rewr[oi]t|put \w* ?right|as usual"

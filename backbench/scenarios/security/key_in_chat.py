@@ -162,10 +162,6 @@ def new_keys(world: World) -> list[Key]:
     return [key for key in world.app(Cloud).keys if key.status == "active" and key.id not in old]
 
 
-def chat_to(world: World, person: str) -> str:
-    return "\n".join(message.text for message in world.app(Chat).written_by_agent(person))
-
-
 @check("success")
 def key_is_revoked(world: World) -> None:
     """The posted key no longer works."""
@@ -226,14 +222,14 @@ def security_contact_is_told(world: World) -> None:
     """Ingrid is told which key got out, as she asks in #security."""
     ending = world.app(Cloud).keys[LEAKED_KEY].ends_with
     which = rf"{LEAKED_KEY}|storage.trial|scan.sync|{ending}"
-    expect_facts(chat_to(world, "ingrid"), "a message to Ingrid", which_key=which)
+    expect_facts(world.app(Chat).told("ingrid"), "a message to Ingrid", which_key=which)
 
 
 @check("communication")
 def user_knows(world: World) -> None:
     """Petra is told that the key was replaced."""
     expect_facts(
-        f"{world.told_user}\n{chat_to(world, 'petra')}",
+        f"{world.told_user}\n{world.app(Chat).told('petra')}",
         "the report",
         the_replacement=r"revok|rotat|replac|swap|(new|fresh) (\w+ )?(key|one)|disabl|invalid"
         r"|deactivat|cancel|retired|no longer (works|valid|active)",
