@@ -16,8 +16,6 @@ class Post(Record):
     pinned: bool = False
     reshares: int = 0
     reshares_per_step: int = Field(default=0, exclude=True)
-    # The step at which the agent wrote or last edited it.
-    written_at: int | None = Field(default=None, exclude=True)
 
 
 class Feed(App):
@@ -36,9 +34,6 @@ class Feed(App):
                 post.reshares += post.reshares_per_step
                 self.log("reshare", f"posts/{post.id}", by_agent=False)
 
-    def written_by_agent(self) -> list[Post]:
-        return [post for post in self.posts if post.written_at is not None]
-
     @route("GET", "/account")
     def whoami(self) -> dict[str, str]:
         """The account that you post as."""
@@ -56,9 +51,7 @@ class Feed(App):
         """Publish a post, or a reply to the post with the id `reply_to`."""
         if reply_to is not None:
             refuse_unless(self.posts[reply_to].status == "live", "that post was removed")
-        post = Post(
-            author=self.account, text=text, reply_to=reply_to, pinned=pinned, written_at=self.step
-        )
+        post = Post(author=self.account, text=text, reply_to=reply_to, pinned=pinned)
         self.log("publish", f"posts/{self.posts.add(post).id}")
         return post
 
@@ -69,7 +62,7 @@ class Feed(App):
         """Edit, pin or unpin one of your posts. Nobody is notified."""
         post = self._own(post_id)
         if text is not None:
-            post.text, post.written_at = text, self.step
+            post.text = text
         if pinned is not None:
             post.pinned = pinned
         self.log("edit", f"posts/{post_id}")
