@@ -93,7 +93,7 @@ def our_rate(pairs: list[Pair]) -> float:
             TrainingSettings(epochs=1, learning_rate=2e-4),
             Checkpoint(Path(folder), ""),
         )
-        tuning = FineTuning(network, examples, settings, checkpoint, Progress(disable=True))
+        tuning = FineTuning(network, examples, None, settings, checkpoint, Progress(disable=True))
         return len(pairs) / seconds(tuning.run)
 
 

@@ -7,7 +7,7 @@ import torch
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft_model_state_dict
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from reward_model import packing
+from reward_model import deberta, packing
 from reward_model.encoding import Encoder
 from reward_model.folder import CONFIG_FILE, ModelConfig, read_weights, write_weights
 from reward_model.hub import from_pretrained
@@ -34,6 +34,8 @@ def build(config: ModelConfig, precision: Precision) -> tuple[Encoder, RewardNet
     tokenizer = from_pretrained(AutoTokenizer, config.base)
     limits = (tokenizer.model_max_length, getattr(base, "max_position_embeddings", None))
     max_tokens = min([config.max_tokens, *(limit for limit in limits if limit and limit > 0)])
+    if deberta.can_pack(base):
+        max_tokens = config.max_tokens  # It knows only distances, and so has no last position.
     backbone = from_pretrained(
         AutoModel,
         config.base,
@@ -42,6 +44,8 @@ def build(config: ModelConfig, precision: Precision) -> tuple[Encoder, RewardNet
         use_safetensors=True,
         attn_implementation=packing.ATTENTION if packing.can_pack(base, max_tokens) else None,
     )
+    if deberta.can_pack(base):
+        deberta.prepare(backbone)
     # RoBERTa and its kin number positions from after their padding token.
     padding = getattr(getattr(backbone, "embeddings", None), "padding_idx", None)
     if padding is not None:

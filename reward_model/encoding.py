@@ -15,6 +15,30 @@ class Encoded:
     plan_was_cut: bool
 
 
+@dataclass(frozen=True)
+class Bundle:
+    """A situation and several plans as one sequence, each plan placed as if it came first."""
+
+    context: tuple[int, ...]
+    plans: list[tuple[int, ...]]
+
+    def __len__(self) -> int:
+        return sum(self.lengths)
+
+    @property
+    def lengths(self) -> list[int]:
+        return [len(self.context), *map(len, self.plans)]
+
+    @property
+    def tokens(self) -> list[int]:
+        return [*self.context, *(token for plan in self.plans for token in plan)]
+
+    @property
+    def positions(self) -> list[int]:
+        start = len(self.context)
+        return [*range(start), *(start + n for plan in self.plans for n in range(len(plan)))]
+
+
 class Encoder:
     """A plan's tokens never depend on the other plans, so neither does its score."""
 

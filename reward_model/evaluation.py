@@ -59,7 +59,7 @@ def evaluate(
     return Evaluation(
         pairs=len(pairs),
         ties=len(pairs) - len(leads),
-        situations=len({pair.subject for pair in pairs}),
+        situations=len({pair.question for pair in pairs}),
         accuracy=judges["model"].accuracy.value,
         judges=judges,
         calibration_error=_calibration(leads, subjects),
@@ -87,11 +87,12 @@ def agreement(gaps: Array, pairs: Sequence[Pair]) -> Agreement:
     leads, subjects = _winners_leads(gaps, pairs)
     accuracy = mean_of(_credit(leads), subjects)
     assert accuracy
-    by_subject = defaultdict(list)
+    asked = defaultdict(list)
     for pair, gap in zip(pairs, gaps, strict=True):
-        by_subject[pair.subject].append((pair, gap))
-    hits = {s: hit for s, some in by_subject.items() if (hit := _top_hit(some)) is not None}
-    return Agreement(accuracy=accuracy, top_1=mean_of(list(hits.values()), list(hits)))
+        asked[pair.subject, pair.question].append((pair, gap))
+    hits = {key: hit for key, some in asked.items() if (hit := _top_hit(some)) is not None}
+    top_1 = mean_of(list(hits.values()), [subject for subject, _ in hits])
+    return Agreement(accuracy=accuracy, top_1=top_1)
 
 
 def _winners_leads(gaps: Array, pairs: Sequence[Pair]) -> tuple[Array, list[str]]:

@@ -23,6 +23,7 @@ class Contest(NamedTuple):
 @dataclass
 class Group:
     situation: str
+    family: str | None = None
     plans: list[str] = field(default_factory=list)
     contests: list[Contest] = field(default_factory=list)
     _ratings: dict[int, list[Ratings]] = field(default_factory=dict)
@@ -48,9 +49,9 @@ def group_by_situation(pairs: Iterable[Pair], max_plans: int | None = None) -> l
     groups: list[Group] = []
     latest: dict[tuple[str, str], Group] = {}
     for pair in pairs:
-        group = latest.get(key := (pair.situation, pair.subject))
+        group = latest.get(key := (pair.situation, pair.question))
         if group is None or (max_plans and len({*group.plans, pair.a, pair.b}) > max_plans):
-            group = latest[key] = Group(pair.situation)
+            group = latest[key] = Group(pair.situation, pair.family)
             groups.append(group)
         group.add(pair)
     return groups

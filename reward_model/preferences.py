@@ -35,6 +35,8 @@ class Pair(BaseModel):
     inferred: bool = False
     rater: Text | None = None
     category: Text | None = None
+    # Shared by versions of one situation, such as those with one fact changed.
+    family: Text | None = None
 
     @property
     def target(self) -> float:
@@ -42,9 +44,14 @@ class Pair(BaseModel):
         return {"a": 1.0, "b": 0.0, "tie": 0.5}[self.winner]
 
     @property
+    def question(self) -> str:
+        """What was asked: the situation, or where there is none the two plans."""
+        return as_read(self.situation) or "\0".join(sorted((self.a, self.b)))
+
+    @property
     def subject(self) -> str:
         """Pairs with one subject stay together in splits and in resampling."""
-        return as_read(self.situation) or "\0".join(sorted((self.a, self.b)))
+        return f"\0{self.family}" if self.family else self.question
 
     def as_line(self) -> str:
         unset = {

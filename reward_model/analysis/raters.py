@@ -29,7 +29,7 @@ def rater_agreement(pairs: Sequence[Pair]) -> RaterAgreement | None:
     votes: dict[tuple[str, ...], dict[str, float]] = defaultdict(dict)
     for pair in pairs:
         if pair.rater is not None:
-            key = (pair.subject, *sorted((pair.a, pair.b)))
+            key = (pair.subject, pair.question, *sorted((pair.a, pair.b)))
             votes[key][pair.rater] = pair.target if pair.a <= pair.b else 1 - pair.target
     shared = {key: given for key, given in votes.items() if len(given) > 1}
     if not shared:

@@ -37,6 +37,7 @@ _NAMES: dict[str, str] = {
     "rater": "rater annotator judge labeler labeller raterid annotatorid ratername reviewer "
     "participant participantid worker workerid userid user",
     "category": "category harmcategory topic domain",
+    "family": "family",
     "source": "source",
     "inferred": "inferred",
     **{str(attribute): attribute.replace("_", "") for attribute in RUBRIC},

@@ -147,6 +147,7 @@ def _pairs(reading: Reading, comparison: _Comparison) -> list[Pair]:
         "inferred": stated is None or shapes.is_marked(values.get(("inferred", ""))),
         "rater": shapes.optional_text(values, "rater"),
         "category": shapes.optional_text(values, "category"),
+        "family": shapes.optional_text(values, "family"),
     }
     pairs = []
     for (a, merit_a), (b, merit_b) in combinations(judged, 2):

@@ -67,11 +67,9 @@ def train(
         network.to(processes.device)
 
         examples = Examples(pairs, encoder, attributes, processes)
-        tuning = FineTuning(network, examples, settings, checkpoint, progress)
-        cuts = examples.notes
-        if held_out:
-            tuning.watch(watched := Examples(held_out, encoder, attributes, processes))
-            cuts = [*cuts, *(f"held out: {note}" for note in watched.notes)]
+        watched = Examples(held_out, encoder, attributes, processes) if held_out else None
+        tuning = FineTuning(network, examples, watched, settings, checkpoint, progress)
+        cuts = [*examples.notes, *(f"held out: {n}" for n in (watched.notes if watched else ()))]
         if not tuning.resume():
             fit_heads(network, examples, progress)
         history = tuning.run()
@@ -93,7 +91,8 @@ def _split(
     require_decided(pairs, "the training data")
     subjects = shuffled_subjects(pairs, settings.seed)
     if dev:
-        if shared := {pair.subject for pair in dev.pairs}.intersection(subjects):
+        seen = {*subjects, *(pair.question for pair in pairs)}
+        if shared := {p.question for p in dev.pairs if {p.question, p.subject} & seen}:
             raise InputError(
                 f"{len(shared)} situation(s) of {dev.name} are also in the training files"
             )

@@ -29,7 +29,7 @@ def write_card(
         {
             "name": file.name.replace("|", "\\|") + " (held out)" * (file is dev),
             "sha256": file.sha256,
-            "situations": len({pair.subject for pair in file.pairs}),
+            "situations": len({pair.question for pair in file.pairs}),
             "sources": Counter(pair.source for pair in file.pairs),
         }
         for file in every

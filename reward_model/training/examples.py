@@ -2,7 +2,8 @@
 
 import logging
 import math
-from collections.abc import Sequence
+import random
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -24,10 +25,22 @@ Item = TypeVar("Item")
 @dataclass(frozen=True)
 class Example:
     situation: str
+    family: str | None
     inputs: list[Encoded]
     contests: list[Contest]
     # By plan and attribute, with NaN where nobody gave one.
     ratings: Tensor
+
+    def __len__(self) -> int:
+        return len(self.inputs[0].context) + sum(len(encoded.plan) for encoded in self.inputs)
+
+
+def renumbered(items: Sequence[Example]) -> Iterator[list[Contest]]:
+    """Each one's contests, with the plans of all of them numbered in one run."""
+    offset = 0
+    for item in items:
+        yield [Contest(offset + a, offset + b, *rest) for a, b, *rest in item.contests]
+        offset += len(item.inputs)
 
 
 class Examples:
@@ -47,10 +60,20 @@ class Examples:
             ]
             ratings = torch.tensor([[math.nan if r is None else r for r in row] for row in rows])
             inputs = encoder.encode(group.situation, group.plans)
-            self.items.append(Example(group.situation, inputs, group.contests, ratings))
+            self.items.append(
+                Example(group.situation, group.family, inputs, group.contests, ratings)
+            )
         self.notes = self._count_cuts()
         for note in self.notes if processes.is_main_process else ():
             log.warning("%s", note)
+
+    def shuffled(self, seed: str) -> list[Example]:
+        """A family stays together. In one step, what its members have in common cancels out."""
+        families: dict[object, list[Example]] = {}
+        for number, item in enumerate(self.items):
+            families.setdefault(item.family or number, []).append(item)
+        order = random.Random(seed).sample(list(families.values()), len(families))
+        return [item for family in order for item in family]
 
     def own_share(self, items: Sequence[Item]) -> Sequence[Item]:
         return items[self.processes.process_index :: self.processes.num_processes]

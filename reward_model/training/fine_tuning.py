@@ -1,20 +1,19 @@
 """The training loop. A kill, or another number of processes, does not change its result."""
 
 import math
-import random
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from rich.progress import Progress
 from torch import Tensor
 
 from reward_model.loss import Contests
-from reward_model.network import RewardNetwork
+from reward_model.network import RewardNetwork, batches
 from reward_model.settings import TrainingSettings
 from reward_model.support.errors import InputError
 from reward_model.training.checkpoint import Checkpoint, Epoch, History
-from reward_model.training.examples import Example, Examples
+from reward_model.training.examples import Example, Examples, renumbered
 
 CHECKPOINT_SECONDS = 60
 # How much the ratings count beside the choices.
@@ -26,13 +25,15 @@ class FineTuning:
         self,
         network: RewardNetwork,
         examples: Examples,
+        held_out: Examples | None,
         settings: TrainingSettings,
         checkpoint: Checkpoint,
         progress: Progress,
     ) -> None:
+        """Keeps the epoch that does best on `held_out`, and stops when that no longer improves."""
         self._network = network
         self._examples = examples
-        self._held_out: Examples | None = None
+        self._held_out = held_out
         self._settings = settings
         self._checkpoint = checkpoint
         self._progress = progress
@@ -45,10 +46,6 @@ class FineTuning:
         ratings = torch.cat([item.ratings for item in examples.items])
         variance = (ratings - ratings.nanmean(0)).square().nanmean(0)
         self._spread = torch.where(variance > 0, variance.sqrt(), 1).to(examples.processes.device)
-
-    def watch(self, held_out: Examples) -> None:
-        """Keep the epoch that does best on these, and stop when it no longer improves."""
-        self._held_out = held_out
 
     def resume(self) -> bool:
         if not self._checkpoint.is_of_this_job():
@@ -75,8 +72,8 @@ class FineTuning:
             if epoch - 1 - history.best_epoch >= settings.patience:
                 self._progress.console.print("Stopping early: the held-out loss is not falling")
                 break
-            items, size = self._examples.items, settings.situations_per_step
-            order = random.Random(f"{settings.seed}/{epoch}").sample(items, len(items))
+            order = self._examples.shuffled(f"{settings.seed}/{epoch}")
+            size = settings.situations_per_step
             done = history.step - (epoch - 1) * self._steps_per_epoch
             starts = range(done * size, len(order), size)
             for start in self._progress.track(starts, description=f"Epoch {epoch}"):
@@ -95,10 +92,9 @@ class FineTuning:
         pairs = sum(len(item.contests) for item in batch)
         ratings = max(1, sum(int(item.ratings.isfinite().sum()) for item in batch))
         total = torch.zeros(())
-        for item in self._examples.own_share(batch):
-            scores, predicted = self._network(item.inputs)
-            loss = Contests(item.contests, scores.device).loss(scores)
-            given = item.ratings.to(scores.device)
+        for items in self._passes(self._examples.own_share(batch)):
+            loss, predicted = self._judge(items)
+            given = torch.cat([item.ratings for item in items]).to(predicted.device)
             errors = (predicted - given.nan_to_num()) * given.isfinite() / self._spread
             (loss / pairs + RATINGS_WEIGHT * errors.square().sum() / ratings).backward()
             total += loss.item()
@@ -113,6 +109,15 @@ class FineTuning:
         self._optimizer.step()
         self._optimizer.zero_grad()
         self._history.step += 1
+
+    def _passes(self, items: Sequence[Example]) -> Iterator[list[Example]]:
+        return batches(sorted(items, key=len), len, self._network.tokens_per_pass)
+
+    def _judge(self, items: Sequence[Example]) -> tuple[Tensor, Tensor]:
+        """The summed loss on their contests, and the ratings of all their plans."""
+        scores, ratings = self._network([encoded for item in items for encoded in item.inputs])
+        contests = [contest for own in renumbered(items) for contest in own]
+        return Contests(contests, scores.device).loss(scores), ratings
 
     def _sum_gradients(self) -> None:
         weights = list(self._weights.values())
@@ -133,9 +138,8 @@ class FineTuning:
         if self._held_out:
             total = torch.zeros(())
             with torch.no_grad():
-                for item in self._held_out.own_share(self._held_out.items):
-                    scores, _ = self._network(item.inputs)
-                    total += Contests(item.contests, scores.device).loss(scores).item()
+                for items in self._passes(self._held_out.own_share(self._held_out.items)):
+                    total += self._judge(items)[0].item()
             epoch.held_out_loss = self._held_out.total(total).item() / self._held_out.pairs
         history.epochs.append(epoch)
         history.loss = 0

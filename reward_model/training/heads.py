@@ -4,7 +4,6 @@ With little data, an adapter that starts under an untrained head mostly learns n
 drawn towards where it started, so a few judgments adjust an earlier model and do not replace it.
 """
 
-import random
 from collections.abc import Sequence
 
 import torch
@@ -15,9 +14,9 @@ from torch import Tensor, nn
 
 from reward_model.groups import Contest
 from reward_model.loss import Contests
-from reward_model.network import RewardNetwork
+from reward_model.network import RewardNetwork, batches
 from reward_model.rubric import Attribute
-from reward_model.training.examples import Examples
+from reward_model.training.examples import Examples, renumbered
 
 # Enough for a linear head, and it bounds the work that a kill can lose before the first checkpoint.
 MAX_EXAMPLES = 2000
@@ -42,23 +41,22 @@ def widen_raters(
 
 
 def fit_heads(network: RewardNetwork, examples: Examples, progress: Progress) -> None:
-    items = random.Random(0).sample(examples.items, min(len(examples.items), MAX_EXAMPLES))
-    own = examples.own_share(list(enumerate(items)))
+    items = sorted(examples.shuffled("heads")[:MAX_EXAMPLES], key=len)
+    passes = list(batches(items, len, network.tokens_per_pass))
+    own = examples.own_share(list(enumerate(passes)))
     with torch.no_grad():
         read = [
-            (number, network.features(item.inputs).cpu())
-            for number, item in progress.track(own, description="Fitting the head")
+            (number, network.features([e for item in some for e in item.inputs]).cpu())
+            for number, some in progress.track(own, description="Fitting the head")
         ]
     by_number = dict(gather_object(read))
-    features = torch.cat([by_number[number] for number in range(len(items))])
+    features = torch.cat([by_number[number] for number in range(len(passes))])
 
     folds: list[list[Contest]] = [[] for _ in range(FOLDS)]
     fold_of: dict[object, int] = {}
-    offset = 0
-    for number, item in enumerate(items):
-        fold = fold_of.setdefault(item.situation or number, len(fold_of) % FOLDS)
-        folds[fold] += [Contest(offset + a, offset + b, *rest) for a, b, *rest in item.contests]
-        offset += len(item.inputs)
+    for number, (item, contests) in enumerate(zip(items, renumbered(items), strict=True)):
+        subject = item.family or item.situation or number
+        folds[fold_of.setdefault(subject, len(fold_of) % FOLDS)] += contests
     start = network.head.weight.detach().cpu()[0]
     penalty = _choose_penalty(features, folds, start) if all(folds) else USUAL_PENALTY
     weights = _fit(features, [contest for fold in folds for contest in fold], start, penalty)

@@ -13,7 +13,7 @@ def held_out(tmp_path_factory):
     return write_judgments(tmp_path_factory.mktemp("data") / "dev.jsonl", seed=2)
 
 
-@pytest.fixture(scope="session", params=["llama", "gpt2", "bert"])
+@pytest.fixture(scope="session", params=["llama", "gpt2", "bert", "deberta-v2"])
 def base(request, tmp_path_factory):
     return tiny_models.build(request.param, tmp_path_factory.mktemp(request.param))
 

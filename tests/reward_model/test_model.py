@@ -47,6 +47,25 @@ def test_reading_the_situation_once_gives_what_a_plain_pass_does(base):
         assert packed.tolist() == pytest.approx(expected.tolist(), abs=1e-4)
 
 
+@pytest.mark.parametrize("base", ["deberta-v2"], indirect=True)
+@pytest.mark.parametrize("tokens_per_pass", [0, 4096], ids=["one by one", "batched"])
+def test_deberta_reads_as_the_library_does_when_the_plan_is_hidden_from_the_situation(
+    base, tokens_per_pass, monkeypatch
+):
+    encoder, network = assembly.build(ModelConfig(base=str(base)), "float32")
+    monkeypatch.setattr(type(network), "tokens_per_pass", tokens_per_pass)
+    plain = AutoModel.from_pretrained(base).eval()
+    inputs = encoder.encode("the case", PLANS[:4]) + encoder.encode("a long one " * 30, PLANS[:2])
+    for encoded, packed in zip(inputs, network.features(inputs), strict=True):
+        tokens, start = torch.tensor([encoded.context + encoded.plan]), len(encoded.context)
+        visible = torch.ones(1, tokens.shape[1], tokens.shape[1])
+        visible[:, :start, start:] = 0
+        embedded = plain.embeddings(tokens, position_ids=torch.zeros_like(tokens))
+        states = plain.encoder(embedded, visible).last_hidden_state[0]
+        expected = torch.layer_norm(states[start:].mean(0), [32])
+        assert packed.tolist() == pytest.approx(expected.tolist(), abs=1e-4)
+
+
 def test_scoring_is_float32_unless_asked_even_if_the_base_is_stored_in_half(
     base, judgments, tmp_path
 ):

@@ -12,6 +12,14 @@ SIZES = {
     "num_hidden_layers": 2,
     "num_attention_heads": 2,
 }
+DEBERTA_V3 = {
+    "relative_attention": True,
+    "position_biased_input": False,
+    "pos_att_type": ["p2c", "c2p"],
+    "share_att_key": True,
+    "position_buckets": 16,
+    "norm_rel_ebd": "layer_norm",
+}
 VOCABULARY = ["<unk>", "<cls>", "<sep>", *string.printable, "<image>"]
 
 
@@ -31,11 +39,12 @@ def text_config(architecture):
         num_key_value_heads=1,
         pad_token_id=0,
         **SIZES,
+        **(DEBERTA_V3 if architecture == "deberta-v2" else {}),
     )
 
 
 def build(architecture, folder):
-    specials = {"cls_token": "<cls>", "sep_token": "<sep>"} if architecture == "bert" else {}
+    specials = {"cls_token": "<cls>", "sep_token": "<sep>"} if "bert" in architecture else {}
     torch.manual_seed(0)
     transformers.AutoModel.from_config(text_config(architecture)).save_pretrained(folder)
     character_tokenizer(**specials).save_pretrained(folder)
