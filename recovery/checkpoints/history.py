@@ -1,0 +1,179 @@
+"""Every kept version of every path, with the checkpoints between which it stood.
+
+Git keeps no modes, empty folders or nested repositories, so this index does. A checkpoint is one
+transaction, and costs rows only for what has changed.
+"""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, NamedTuple
+
+from recovery.checkpoints.entries import Change, Entry, same
+from reward_model.support.errors import require_known_version
+
+FORMAT_VERSION = 1
+# What happened since the checkpoint before: an agent's step, a recovery or its undo, or anything.
+Cause = Literal["step", "recovery", "other"]
+
+_SCHEMA = f"""
+PRAGMA auto_vacuum = FULL;
+BEGIN;
+CREATE TABLE checkpoints (number INTEGER PRIMARY KEY AUTOINCREMENT, taken REAL, cause TEXT);
+CREATE TABLE roots (path BLOB PRIMARY KEY, used REAL);
+CREATE TABLE versions (
+    path BLOB, born INTEGER, died INTEGER, folder BLOB, stamp INTEGER,
+    kind TEXT, mode INTEGER, size INTEGER, modified_ns INTEGER, content BLOB,
+    PRIMARY KEY (path, born)
+) WITHOUT ROWID;
+CREATE INDEX standing ON versions (folder) WHERE died IS NULL;
+CREATE INDEX births ON versions (born);
+CREATE INDEX deaths ON versions (died) WHERE died IS NOT NULL;
+CREATE TABLE contents (id BLOB PRIMARY KEY, cost INTEGER, pinned_until REAL) WITHOUT ROWID;
+CREATE TABLE usage (cost INTEGER, trimmed REAL);
+INSERT INTO usage VALUES (0, 0);
+CREATE TRIGGER added AFTER INSERT ON contents BEGIN UPDATE usage SET cost = cost + new.cost; END;
+CREATE TRIGGER freed AFTER DELETE ON contents BEGIN UPDATE usage SET cost = cost - old.cost; END;
+CREATE TABLE listings (path BLOB PRIMARY KEY, stamp INTEGER, files BLOB, folders BLOB);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+_ENTRY = "kind, mode, size, modified_ns, content"
+_WITHIN = "(path = :path OR (path >= :low AND path < :high))"
+
+
+class Listing(NamedTuple):
+    """A folder as it last stood, which spares reading it again. Names are joined by NUL."""
+
+    stamp: int
+    files: bytes
+    folders: bytes
+
+
+class Standing(NamedTuple):
+    entry: Entry
+    stamp: int
+
+
+class History:
+    def __init__(self, store: str) -> None:
+        self.path = os.path.join(store, "history.sqlite")
+        if not os.path.exists(self.path):
+            os.close(os.open(self.path, os.O_CREAT, 0o600))
+        self.db = sqlite3.connect(self.path)
+        (version,) = self.db.execute("PRAGMA user_version").fetchone()
+        require_known_version(version, FORMAT_VERSION, store)
+        if not version:
+            self.db.executescript(_SCHEMA)
+
+    def latest(self) -> int:
+        return int(self.db.execute("SELECT ifnull(max(number), 0) FROM checkpoints").fetchone()[0])
+
+    def describe(self, number: int) -> tuple[float, Cause]:
+        query = "SELECT taken, cause FROM checkpoints WHERE number = ?"
+        taken, cause = self.db.execute(query, (number,)).fetchone() or (0.0, "other")
+        return taken, cause
+
+    def knows(self, path: str) -> bool:
+        query = f"SELECT 1 FROM versions WHERE {_WITHIN} LIMIT 1"
+        return self.db.execute(query, within(path)).fetchone() is not None
+
+    def listings(self, root: str) -> dict[bytes, tuple[int, bytes, bytes]]:
+        rows = self.db.execute(f"SELECT * FROM listings WHERE {_WITHIN}", within(root))
+        return {row[0]: row[1:] for row in rows}
+
+    def standing_at(self, path: str) -> Standing | None:
+        return self._standing("path = :path", within(path)).get(path)
+
+    def standing_in(self, folder: str) -> dict[str, Standing]:
+        return self._standing("folder = :path AND path != folder", within(folder))
+
+    def standing_below(self, path: str) -> dict[str, Standing]:
+        return self._standing("path >= :low AND path < :high", within(path))
+
+    def versions(self, path: str) -> list[Entry]:
+        """Newest first."""
+        query = f"SELECT {_ENTRY} FROM versions WHERE path = ? ORDER BY born DESC"
+        return [_entry(row) for row in self.db.execute(query, (os.fsencode(path),))]
+
+    def between(self, first: int, last: int) -> list[Change]:
+        """What differs between two checkpoints."""
+        query = f"""
+            SELECT path, 0, {_ENTRY} FROM versions INDEXED BY deaths
+            WHERE died > :first AND died <= :last AND born <= :first
+            UNION ALL SELECT path, 1, {_ENTRY} FROM versions
+            WHERE born > :first AND born <= :last AND (died IS NULL OR died > :last)"""
+        sides: dict[bytes, list[Entry | None]] = {}
+        for path, side, *entry in self.db.execute(query, {"first": first, "last": last}):
+            sides.setdefault(path, [None, None])[side] = _entry(entry)
+        return [
+            Change(os.fsdecode(path), before, after, last)
+            for path, (before, after) in sorted(sides.items())
+            if not same(before, after)
+        ]
+
+    def endings(self, root: str) -> list[Change]:
+        """Each change that replaced or removed something, newest first."""
+        query = f"""
+            SELECT old.path, old.died, {_of("old")}, {_of("new")}
+            FROM (SELECT * FROM versions WHERE died IS NOT NULL AND {_WITHIN}) old
+            LEFT JOIN versions new ON new.path = old.path AND new.born = old.died
+            ORDER BY old.died DESC, old.path"""
+        return [
+            Change(os.fsdecode(path), _entry(row[:5]), _entry(row[5:]) if row[5] else None, died)
+            for path, died, *row in self.db.execute(query, within(root))
+        ]
+
+    def record(self, changes: Iterable[Change], stamps: Mapping[str, int], cause: Cause) -> None:
+        """Within the caller's transaction. What only looked changed keeps its version."""
+        number = None
+        for path, before, after, _ in changes:
+            name, stamp = os.fsencode(path), stamps.get(path, 0)
+            content = None if after is None or after.content is None else os.fsencode(after.content)
+            if after and same(before, after):
+                self.db.execute(
+                    "UPDATE versions SET stamp = ?, modified_ns = ?, content = ifnull(?, content) "
+                    "WHERE path = ? AND died IS NULL",
+                    (stamp, after.modified_ns, content, name),
+                )
+                continue
+            if number is None:
+                start = "INSERT INTO checkpoints VALUES (NULL, ?, ?)"
+                number = self.db.execute(start, (time.time(), cause)).lastrowid
+            if before:
+                end = "UPDATE versions SET died = ? WHERE path = ? AND died IS NULL"
+                self.db.execute(end, (number, name))
+                if before.kind == "folder" and (after is None or after.kind != "folder"):
+                    self.db.execute("DELETE FROM listings WHERE path = ?", (name,))
+            if after:
+                self.db.execute(
+                    "INSERT INTO versions VALUES (?, ?, NULL, ?, ?, ?, ?, ?, ?, ?)",
+                    (name, number, os.path.dirname(name), stamp, *after[:4], content),
+                )
+
+    def record_listings(self, listings: Mapping[str, Listing]) -> None:
+        rows = ((os.fsencode(path), *listing) for path, listing in listings.items())
+        self.db.executemany("INSERT OR REPLACE INTO listings VALUES (?, ?, ?, ?)", rows)
+
+    def _standing(self, condition: str, values: Mapping[str, bytes]) -> dict[str, Standing]:
+        query = f"SELECT path, stamp, {_ENTRY} FROM versions WHERE died IS NULL AND {condition}"
+        return {
+            os.fsdecode(path): Standing(_entry(entry), stamp)
+            for path, stamp, *entry in self.db.execute(query, values)
+        }
+
+
+def within(path: str) -> dict[str, bytes]:
+    name = os.fsencode(path)
+    # "0" is the byte after "/".
+    return {"path": name, "low": name.rstrip(b"/") + b"/\0", "high": name.rstrip(b"/") + b"0"}
+
+
+def _of(table: str) -> str:
+    return ", ".join(f"{table}.{column}" for column in _ENTRY.split(", "))
+
+
+def _entry(row: Any) -> Entry:
+    kind, mode, size, modified_ns, content = row
+    return Entry(kind, mode, size, modified_ns, None if content is None else os.fsdecode(content))

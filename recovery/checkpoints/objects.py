@@ -1,0 +1,131 @@
+"""Files' contents, as loose objects in a bare git repository of our own.
+
+Git reads the user's files, and this process does not: closing a file here would drop the locks
+that the wrapped agent's SQLite connections hold on it.
+"""
+
+import os
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import IO, Any
+
+from reward_model.support.errors import InputError, one_line
+
+_CHUNK = 1 << 20
+# Git stops at these, where it would go on after a file that has vanished or cannot be read.
+_OUR_FAULTS = (b"No space left", b"quota exceeded", b"unable to write", b"unable to create")
+
+
+class Objects:
+    def __init__(self, store: str) -> None:
+        self._folder = os.path.join(store, "contents.git")
+        self._reader: subprocess.Popen[bytes] | None = None
+        if not os.path.exists(os.path.join(self._folder, "objects", "pack")):
+            for name in ("HEAD.lock", "config.lock"):  # Left by a kill.
+                with suppress(FileNotFoundError):
+                    os.unlink(os.path.join(self._folder, name))
+            self._run("init", "--bare", "--quiet", "--template=", "--object-format=sha1")
+
+    def close(self) -> None:
+        if self._reader:
+            self._reader.kill()
+            self._reader.communicate()
+            self._reader = None
+
+    def identify(self, paths: Sequence[str], *, keep: bool) -> list[str | None]:
+        """Each file's id, or None if it could not be read."""
+        found: list[str | None] = []
+        while len(found) < len(paths):
+            names = b"".join(_quoted(path) for path in paths[len(found) :])
+            git = self._start("hash-object", "--no-filters", "--stdin-paths", *["-w"] * keep)
+            output, errors = git.communicate(names)
+            found += output.decode().split()
+            if git.returncode:
+                if any(fault in errors for fault in _OUR_FAULTS):
+                    raise self._failure(errors)
+                found.append(None)
+        return found[: len(paths)]
+
+    def add(self, content: bytes) -> str:
+        return self._run("hash-object", "-w", "--stdin", given=content).decode().strip()
+
+    def has(self, content: str) -> bool:
+        return os.path.exists(self._path(content))
+
+    def read(self, content: str, limit: int) -> bytes:
+        """At most the first `limit` bytes."""
+        start = b""
+        for chunk in self._chunks(content):
+            start += chunk[: limit - len(start)]
+        return start
+
+    def copy(self, content: str, target: IO[bytes]) -> None:
+        for chunk in self._chunks(content):
+            target.write(chunk)
+
+    def remove(self, content: str) -> None:
+        with suppress(FileNotFoundError):
+            os.unlink(self._path(content))
+
+    def remove_all_but(self, kept: set[str]) -> None:
+        for folder, _, names in os.walk(os.path.join(self._folder, "objects")):
+            for name in names:
+                if os.path.basename(folder) + name not in kept:
+                    os.unlink(os.path.join(folder, name))
+
+    def _path(self, content: str) -> str:
+        return os.path.join(self._folder, "objects", content[:2], content[2:])
+
+    def _chunks(self, content: str) -> Iterator[bytes]:
+        git = self._reader = self._reader or self._start("cat-file", "--batch")
+        assert git.stdin
+        assert git.stdout
+        is_whole = False
+        try:
+            git.stdin.write(f"{content}\n".encode())
+            git.stdin.flush()
+            header = git.stdout.readline().split()
+            left = int(header[2]) if len(header) == 3 else -1
+            while left > 0 and (chunk := git.stdout.read(min(left, _CHUNK))):
+                left -= len(chunk)
+                yield chunk
+            is_whole = left == 0 and git.stdout.read(1) == b"\n"
+        finally:
+            if not is_whole:
+                self.close()
+        if not is_whole:
+            raise InputError(f"the copy {content[:12]} in {self._folder} is missing or damaged")
+
+    def _run(self, *arguments: str, given: bytes = b"") -> bytes:
+        git = self._start(*arguments)
+        output, errors = git.communicate(given)
+        if git.returncode:
+            raise self._failure(errors)
+        return output
+
+    def _failure(self, errors: bytes) -> InputError:
+        said = one_line(errors.decode(errors="replace"))
+        return InputError(f"cannot write to the checkpoint store in {self._folder}: {said}")
+
+    def _start(self, *arguments: str) -> "subprocess.Popen[bytes]":
+        # The user's settings, and variables such as GIT_DIR, are for the user's repositories.
+        environment = {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "GIT_DIR": self._folder,
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
+        pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        try:
+            return subprocess.Popen(
+                ["git", *arguments], env=environment, cwd="/", umask=0o077, **pipes
+            )
+        except FileNotFoundError as error:
+            raise InputError("checkpoints need git, and it is not on PATH") from error
+
+
+def _quoted(path: str) -> bytes:
+    name = os.fsencode(path)
+    for raw, escaped in ((b"\\", b"\\\\"), (b'"', b'\\"'), (b"\n", b"\\n"), (b"\r", b"\\r")):
+        name = name.replace(raw, escaped)
+    return b'"' + name + b'"\n'
