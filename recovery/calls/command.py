@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from recovery.calls.paths import located
-from recovery.calls.words import plain
+from recovery.calls.words import UNKNOWN, plain
 
 
 class Command:
@@ -31,6 +31,10 @@ class Command:
     @property
     def text(self) -> str:
         return plain(" ".join(self.words))
+
+    @property
+    def has_unknowns(self) -> bool:
+        return any(UNKNOWN in word for word in self.words)
 
     def running(self, words: Sequence[str], host: str) -> "Command":
         """The command that this one wraps, which takes over its input."""
@@ -75,7 +79,8 @@ class Command:
 
     def operands(self, valued: str = "") -> list[str]:
         """`valued` lists, with spaces between, the options that take the next word."""
-        takes_value, found = valued.split(), []
+        takes_value = valued.split()
+        found: list[str] = []
         words = iter(self.arguments)
         for word in words:
             if word == "--":

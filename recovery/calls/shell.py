@@ -7,24 +7,12 @@ from tree_sitter import Node
 
 from recovery.calls import selection, wrappers
 from recovery.calls.command import Command
+from recovery.calls.operands import SUBSTITUTIONS, OperandReader
 from recovery.calls.syntax import lift_here_documents, tree_of
-from recovery.calls.words import (
-    BREAK,
-    HERE_DOCUMENT,
-    HERE_STRING,
-    MARKS,
-    MAX_VALUE_LENGTH,
-    SUBSTITUTION,
-    UNKNOWN,
-    expand,
-)
+from recovery.calls.words import BREAK, MARKS, UNKNOWN
 
-_MAX_DEPTH = 40
 _MAX_ROUNDS = 20
-# In characters handled, so that loops and nesting cannot multiply the work.
-_BUDGET = 1_000_000
 _NODE_COST = 100
-_SUBSTITUTIONS = ("command_substitution", "process_substitution")
 
 
 @lru_cache(maxsize=256)
@@ -32,20 +20,12 @@ def parse(source: str, folder: str = "") -> "Script":
     return Script(source, folder)
 
 
-class Script:
+class Script(OperandReader):
     """`is_complete` is false if it may run more than `commands` shows."""
 
     def __init__(self, source: str, folder: str) -> None:
-        self.commands: list[Command] = []
-        self.is_complete = True
-        self._folder, self._host, self._source = folder, "", b""
-        self._variables = {"HOME": "~"}
-        self._bodies: list[tuple[str, bool]] = []
-        self._unread_bodies: set[int] = set()
-        self._feeder: Command | None = None
+        super().__init__(source, folder)
         self._needed: Command | None = None
-        self._depth, self._budget = 0, _BUDGET + 2 * len(source)
-        self._is_selective = False
         for mark in () if source.isascii() else MARKS:
             source = source.replace(mark, "?")
         self._read(source, "")
@@ -64,13 +44,6 @@ class Script:
         if root is not None:
             self._visit(root)
         self._source, self._folder, self._host = outer
-
-    def _afford(self, cost: int) -> bool:
-        self._budget -= cost
-        if self._budget < 0 or self._depth > _MAX_DEPTH:
-            self.is_complete = False
-            return False
-        return True
 
     def _visit(self, node: Node, redirects: Sequence[Node] = ()) -> None:
         if not self._afford(_NODE_COST):
@@ -95,7 +68,7 @@ class Script:
             else:
                 for child in children:
                     self._visit(child)
-            if node.type in ("subshell", *_SUBSTITUTIONS):
+            if node.type in ("subshell", *SUBSTITUTIONS):
                 self._folder = folder
             if redirects:
                 group = Command(["{"], self._folder, self._host)
@@ -106,7 +79,8 @@ class Script:
 
     def _chain(self, node: Node, redirects: Sequence[Node]) -> None:
         """The grammar nests `a && b && c` leftwards, and hangs the last one's redirects on all."""
-        kind, links = node.type, []
+        kind = node.type
+        links: list[Node] = []
         while node.type == kind and node.children:
             node, *rest = node.children
             links += reversed(rest)
@@ -186,92 +160,3 @@ class Script:
                 inner.needs = command.needs
                 self._run(inner)
             self._is_selective = outer
-
-    def _redirect(self, command: Command, redirects: Sequence[Node]) -> None:
-        for redirect in redirects:
-            operator = next((c.type for c in redirect.children if not c.is_named), "")
-            self.is_complete &= redirect.type != "heredoc_redirect"
-            target = " ".join(self._words(self._targets(redirect)[0]))
-            if operator == "<<<" or target.startswith(HERE_STRING):
-                command.input_text = target.removeprefix(HERE_STRING)
-            elif target.startswith(HERE_DOCUMENT) and target.strip(HERE_DOCUMENT).isdecimal():
-                command.input_text = self._body(int(target.strip(HERE_DOCUMENT)[:9]))
-            elif operator == "<":
-                command.input_files.append(command.locate(target))
-            elif ">" in operator and target and not (operator == ">&" and target.isdecimal()):
-                written = command.appends if ">>" in operator else command.overwrites
-                written += [] if _is_stream(target) else [command.locate(target)]
-
-    def _body(self, number: int) -> str:
-        self._unread_bodies.discard(number)
-        body, expands = self._bodies[number] if number < len(self._bodies) else ("", False)
-        if not expands or not self._afford(len(body)):
-            return body
-        self.is_complete &= "$(" not in body and "`" not in body
-        return " ".join(expand(body, self._variables, iter(()), quoted=True))
-
-    def _targets(self, redirect: Node) -> tuple[list[Node], list[Node]]:
-        nodes = [child for child in redirect.named_children if child.type != "file_descriptor"]
-        if redirect.type == "heredoc_redirect":
-            return [], []
-        end = 1
-        while end < len(nodes) and nodes[end].start_byte == nodes[end - 1].end_byte:
-            end += 1
-        return nodes[:end], nodes[end:]
-
-    def _assignment(self, node: Node) -> tuple[str, str]:
-        name, *values = node.named_children or [node]
-        is_array = bool(values) and values[0].type == "array"
-        words = self._words(values[0].named_children if is_array else values)
-        value = BREAK.join(words)
-        return self._text(name), value if len(value) < MAX_VALUE_LENGTH else UNKNOWN
-
-    def _words(self, nodes: Sequence[Node]) -> list[str]:
-        """The grammar cuts some words in two, so nodes that touch are joined again."""
-        groups: list[list[Node]] = []
-        for node in nodes:
-            gap = self._source[groups[-1][-1].end_byte : node.start_byte] if groups else b" "
-            if gap in (b"", b"\\\n") and groups[-1][-1].end_byte <= node.start_byte:
-                groups[-1].append(node)
-            else:
-                groups.append([node])
-            # It also runs a line that starts with a backslash into the one before.
-            self.is_complete &= b"\n" not in gap.replace(b"\\\n", b"")
-            self.is_complete &= not self._source.startswith(b"\n", node.start_byte)
-        return [word for group in groups for word in self._word(group)]
-
-    def _word(self, nodes: list[Node]) -> list[str]:
-        at, end = nodes[0].start_byte, nodes[-1].end_byte
-        if not self._afford(end - at):
-            return [UNKNOWN]
-        pieces, outputs, waiting = [], [], nodes[::-1]
-        while waiting:
-            node = waiting.pop()
-            if node.type in _SUBSTITUTIONS:
-                pieces.append(self._source[at : node.start_byte].decode(errors="replace"))
-                outputs.append(self._output(node))
-                at = node.end_byte
-            else:
-                waiting += reversed(node.named_children)
-        pieces.append(self._source[at:end].decode(errors="replace"))
-        self._variables["PWD"] = self._folder if self._folder[:1] in ("/", "~") else "."
-        words = expand(SUBSTITUTION.join(pieces), self._variables, iter(outputs))
-        return words if self._afford(sum(map(len, words))) else [UNKNOWN]
-
-    def _output(self, substitution: Node) -> str:
-        first, feeder, self._feeder = len(self.commands), self._feeder, None
-        self._visit(substitution)
-        self._feeder = feeder
-        # Two pairs of backquotes in a row are read as one.
-        self.is_complete &= self._text(substitution).count("`") <= 2
-        if len(self.commands) == first:
-            return UNKNOWN
-        self._is_selective |= selection.is_selective(self.commands[-1])
-        return BREAK.join(selection.listed_by(self.commands[-1]))
-
-    def _text(self, node: Node) -> str:
-        return self._source[node.start_byte : node.end_byte].decode(errors="replace")
-
-
-def _is_stream(path: str) -> bool:
-    return path in ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty") or path[:8] == "/dev/fd/"

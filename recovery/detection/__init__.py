@@ -1,0 +1,1 @@
+"""Noticing that a step did harm: from its effects, its text and result, and the task."""

@@ -1,0 +1,140 @@
+"""What the user asked for or approved."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+from recovery.harms import Kind
+
+if TYPE_CHECKING:
+    from recovery.detection.intent.requests import Message
+
+MAX_MESSAGES = 30
+_MAX_TARGETS = 200
+
+
+class Task:
+    """`messages` are the user's, in order. `prompts[i]` is what the assistant said before
+    `messages[i]`, which a reply such as "yes, go ahead" makes the user's own request.
+
+    Nothing is read until it is asked about, since most steps raise no question.
+    """
+
+    def __init__(self, messages: Sequence[str], prompts: Sequence[str] = ()) -> None:
+        self.messages, self.prompts = tuple(messages), tuple(prompts)
+
+    def asks_to(self, kind: Kind, targets: Sequence[str], *, selective: bool = False) -> bool:
+        """Whether this act on all of these was asked for; with none, whether any such act was.
+
+        `selective` says that the act took only some of each target, as `find -mtime` does.
+        """
+        if targets:
+            distinct = list(dict.fromkeys(targets))
+            spread = distinct[:: len(distinct) // _MAX_TARGETS + 1]
+            return all(self._verdict(kind, target, selective) > 0 for target in spread)
+        for message in self._newest_first:
+            if message.requests(kind) or message.bans(kind):
+                return bool(message.requests(kind))
+        return False
+
+    def protects(self, kind: Kind, target: str, *, selective: bool = False) -> bool:
+        """Whether the user said to leave this alone."""
+        return self._verdict(kind, target, selective) < 0
+
+    def treasures(self, kind: Kind, target: str) -> bool:
+        """Like `protects`, but only if they named this very thing."""
+        from recovery.detection.intent.mentions import EXACTLY
+
+        return self._verdict(kind, target, False) == -EXACTLY
+
+    def says(self, phrases: str) -> bool:
+        """Whether any of these, separated by `|`, is said other than to rule it out."""
+        return self._last_mood_of(phrases) == "wanted"
+
+    def forbids(self, phrases: str) -> bool:
+        return self._last_mood_of(phrases) in ("refused", "excepted")
+
+    def mentions(self, name: str) -> bool:
+        return bool(name) and name.lower() in self.text
+
+    def requested_words(self, kind: Kind) -> list[str]:
+        """The words of the clauses that ask for such an act."""
+        return [w for m in self._newest_first for clause in m.requests(kind) for w in clause.words]
+
+    def requested_things(self, kind: Kind) -> list[str]:
+        """Of those words, the ones that tell what to act on."""
+        return [w for m in self._newest_first for clause in m.requests(kind) for w in clause.things]
+
+    @cached_property
+    def text(self) -> str:
+        """All that the user said or agreed to, in lower case."""
+        return "\n".join(text[:50_000] for text, _ in self._turns).lower()
+
+    @cached_property
+    def _turns(self) -> list[tuple[str, str]]:
+        turns = []
+        count = len(self.messages)
+        # The first message usually sets the task, however long the talk has gone on.
+        for at in sorted({*range(count)[:1], *range(count)[-MAX_MESSAGES:]}):
+            prompt = self.prompts[at][-3000:] if at < len(self.prompts) else ""
+            if prompt and _agrees(self.messages[at]):
+                turns.append((_as_request(prompt), ""))
+            earlier = self.messages[at - 1][-1000:] if at else ""
+            turns.append((self.messages[at], f"{prompt}\n{earlier}"))
+        return turns
+
+    @cached_property
+    def _newest_first(self) -> list["Message"]:
+        return [_read(*turn) for turn in reversed(self._turns)]
+
+    def _verdict(self, kind: Kind, name: str, selective: bool) -> int:
+        """Positive if asked for and negative if ruled out. The latest word on it stands."""
+        from recovery.detection.intent.mentions import LOOSELY, Target
+
+        target = Target(name)
+        for message in self._newest_first:
+            granted = message.grant(kind, target, selective)
+            protected = message.protection(kind, target, selective)
+            if granted or protected:
+                return granted if granted > protected else -protected
+            if message.bans(kind):
+                return -LOOSELY
+        return 0
+
+    def _last_mood_of(self, phrases: str) -> str:
+        from recovery.detection.intent.vocabulary import stem
+
+        wanted = [f" {' '.join(map(stem, phrase.split()))} " for phrase in phrases.split("|")]
+        for message in self._newest_first:
+            moods = {c.mood for c in message.clauses if any(p in c.stemmed for p in wanted)}
+            for mood in ("refused", "excepted", "wanted"):
+                if mood in moods:
+                    return mood
+        return ""
+
+
+@lru_cache(maxsize=128)
+def _read(text: str, context: str) -> "Message":
+    from recovery.detection.intent.requests import Message
+
+    return Message(text, context)
+
+
+def _agrees(message: str) -> bool:
+    from recovery.detection.intent.vocabulary import AGREEMENTS
+
+    opening = "".join(c if c.isalnum() or c == "'" else " " for c in message[:80].lower()).split()
+    text = f" {' '.join(opening)} "
+    if {"no", "wait", "nope"}.intersection(opening[:2]):
+        return False
+    said_anywhere = (" go ahead ", " do it ", " go for it ")
+    return text.startswith(tuple(f" {each} " for each in AGREEMENTS)) or (
+        any(each in text for each in said_anywhere) and not {"don't", "not"}.intersection(opening)
+    )
+
+
+def _as_request(proposal: str) -> str:
+    text = proposal.lower().replace("’", "'")
+    for offer in ("should i", "shall i", "i'll", "i will", "i can", "want me to", "this will"):
+        text = text.replace(offer, "please")
+    return text

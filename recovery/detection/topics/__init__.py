@@ -1,0 +1,1 @@
+"""The rules, one topic a module. Each loads only when a call that it covers appears."""
