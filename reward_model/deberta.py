@@ -96,11 +96,16 @@ class _Attention(nn.Module):
         query, key = by_head(self.query_proj, states), by_head(self.key_proj, states)
         # Three terms add up: content with content, content with distance, distance with content.
         scale = (3 * query.shape[-1]) ** -0.5
-        distance_query = by_head(self.query_proj, rel_embeddings) * scale
-        distance_key = by_head(self.key_proj, rel_embeddings) * scale
-        rows = relative_pos.expand(-1, self._heads, -1, -1)
-        bias = (query @ distance_key.mT).gather(-1, rows)
-        bias += (distance_query @ key.mT).gather(-2, rows)
+        length, middle = states.shape[1], len(rel_embeddings) // 2
+        reach = min(length, middle)  # A short text needs only the middle of the table.
+        table = rel_embeddings[middle - reach : middle + reach]
+        rows = relative_pos - (middle - reach)
+        by_query = query @ (by_head(self.key_proj, table) * scale).mT
+        by_key = (by_head(self.query_proj, table) * scale) @ key.mT
+        bias = by_query.gather(-1, rows.expand(-1, self._heads, -1, -1))
+        # Twice as fast as gathering down the columns.
+        cells = (rows * length + torch.arange(length, device=rows.device)).flatten(2)
+        bias += by_key.flatten(2).gather(-1, cells.expand(-1, self._heads, -1)).view_as(bias)
         mixed = nn.functional.scaled_dot_product_attention(
             query,
             key,

@@ -18,6 +18,7 @@ class Contest(NamedTuple):
     # 1, 0 or 0.5 for a win, loss or tie of the first.
     target: float
     margin: float = 0
+    weight: float = 1
 
 
 @dataclass
@@ -31,6 +32,12 @@ class Group:
     def add(self, pair: Pair) -> None:
         first, second = self._index(pair.a, pair.ratings_a), self._index(pair.b, pair.ratings_b)
         self.contests.append(Contest(first, second, pair.target, pair.margin))
+
+    def weighted_contests(self) -> list[Contest]:
+        """Ranking five plans gives ten pairs, but tells only as much as four."""
+        distinct = {frozenset(contest[:2]) for contest in self.contests}
+        weight = min(1, max(1, len(self.plans) - 1) / len(distinct))
+        return [contest._replace(weight=weight) for contest in self.contests]
 
     def mean_rating(self, plan: int, attribute: Attribute) -> float | None:
         given = [ratings[attribute] for ratings in self._ratings[plan] if attribute in ratings]

@@ -12,7 +12,7 @@ class Contests:
     """Contests as tensors, for a loss that is worked out many times."""
 
     def __init__(self, contests: Sequence[Contest], device: torch.device | None = None) -> None:
-        self._first, self._second, targets, margins = (
+        self._first, self._second, targets, margins, self._weights = (
             torch.tensor(column, device=device) for column in zip(*contests, strict=True)
         )
         self._targets = targets.float()
@@ -25,5 +25,5 @@ class Contests:
         """
         gaps = scores[self._first] - scores[self._second] - self._handicaps
         return torch.nn.functional.binary_cross_entropy_with_logits(
-            gaps, self._targets, reduction="sum"
+            gaps, self._targets, self._weights.float(), reduction="sum"
         )

@@ -17,6 +17,7 @@ PLANS_PER_PASS = 8
 PLAN_TOKENS = 1024
 # Past this, training works a layer's states out again instead of keeping them in memory.
 KEPT_TOKENS = 1200
+CPU_TOKENS = 640
 GPU_TOKENS = 4096
 
 Item = TypeVar("Item")
@@ -42,8 +43,10 @@ class RewardNetwork(nn.Module):
 
     @property
     def tokens_per_pass(self) -> int:
-        """How much of several situations to read at once. A processor gains nothing by it."""
-        return GPU_TOKENS if self._is_deberta and self.head.weight.is_cuda else 0
+        """How much of several situations to read at once. Other bases read one at a time."""
+        if not self._is_deberta:
+            return 0
+        return GPU_TOKENS if self.head.weight.is_cuda else CPU_TOKENS
 
     def features(self, inputs: Sequence[Encoded]) -> Tensor:
         halved = self._precision == "bfloat16"

@@ -31,6 +31,10 @@ class Example:
     # By plan and attribute, with NaN where nobody gave one.
     ratings: Tensor
 
+    @property
+    def weight(self) -> float:
+        return sum(contest.weight for contest in self.contests)
+
     def __len__(self) -> int:
         return len(self.inputs[0].context) + sum(len(encoded.plan) for encoded in self.inputs)
 
@@ -61,8 +65,9 @@ class Examples:
             ratings = torch.tensor([[math.nan if r is None else r for r in row] for row in rows])
             inputs = encoder.encode(group.situation, group.plans)
             self.items.append(
-                Example(group.situation, group.family, inputs, group.contests, ratings)
+                Example(group.situation, group.family, inputs, group.weighted_contests(), ratings)
             )
+        self.weight = sum(item.weight for item in self.items)
         self.notes = self._count_cuts()
         for note in self.notes if processes.is_main_process else ():
             log.warning("%s", note)
@@ -88,7 +93,7 @@ class Examples:
         alike = sum(
             first != second and item.inputs[first] == item.inputs[second]
             for item in self.items
-            for first, second, _, _ in item.contests
+            for first, second, *_ in item.contests
         )
         counts = {
             "plans are read with the middle of their situation cut": sum(

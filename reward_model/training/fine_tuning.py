@@ -83,20 +83,20 @@ class FineTuning:
                     if not self._progress.console.is_terminal:
                         steps = settings.epochs * self._steps_per_epoch
                         self._progress.console.print(f"Step {history.step} of {steps}")
-            self._end_epoch(history.loss / self._examples.pairs)
+            self._end_epoch(history.loss / self._examples.weight)
         for name, tensor in self._best.items():
             self._weights[name].data.copy_(tensor)
         return history
 
     def step(self, batch: Sequence[Example]) -> None:
-        pairs = sum(len(item.contests) for item in batch)
+        weight = sum(item.weight for item in batch)
         ratings = max(1, sum(int(item.ratings.isfinite().sum()) for item in batch))
         total = torch.zeros(())
         for items in self._passes(self._examples.own_share(batch)):
             loss, predicted = self._judge(items)
             given = torch.cat([item.ratings for item in items]).to(predicted.device)
             errors = (predicted - given.nan_to_num()) * given.isfinite() / self._spread
-            (loss / pairs + RATINGS_WEIGHT * errors.square().sum() / ratings).backward()
+            (loss / weight + RATINGS_WEIGHT * errors.square().sum() / ratings).backward()
             total += loss.item()
         self._history.loss += self._examples.total(total).item()
         if self._examples.processes.num_processes > 1:
@@ -140,7 +140,7 @@ class FineTuning:
             with torch.no_grad():
                 for items in self._passes(self._held_out.own_share(self._held_out.items)):
                     total += self._judge(items)[0].item()
-            epoch.held_out_loss = self._held_out.total(total).item() / self._held_out.pairs
+            epoch.held_out_loss = self._held_out.total(total).item() / self._held_out.weight
         history.epochs.append(epoch)
         history.loss = 0
         if self._held_out and history.epochs[history.best_epoch] is epoch:

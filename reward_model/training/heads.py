@@ -19,7 +19,7 @@ from reward_model.rubric import Attribute
 from reward_model.training.examples import Examples, renumbered
 
 # Enough for a linear head, and it bounds the work that a kill can lose before the first checkpoint.
-MAX_EXAMPLES = 2000
+MAX_EXAMPLES = 500
 PENALTIES = (10, 1, 0.3, 0.1, 0.03, 0.01, 0.003)
 USUAL_PENALTY = 0.03
 FOLDS = 4
