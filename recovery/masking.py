@@ -6,7 +6,7 @@ from collections.abc import Iterable
 MASK = "[masked]"
 MIN_SECRET_LENGTH = 6
 
-_NAME = r"(?:secret|token|passw(?:or)?d|passphrase|pwd|credentials?|[_-]key|apikey|[_-]pass|dsn)"
+_NAME = r"(?:secret|token|passw(?:or)?d|passphrase|_pwd|credentials?|[_-]key|apikey|[_-]pass|dsn)"
 _NAME += r"(?:_\w{1,20})?"
 # Each pattern's last group is the secret. They compile on first use, which most hooks never make.
 _SHAPES = (
@@ -23,6 +23,8 @@ _ASSIGNMENTS = (
     rf"""(?i)({_NAME}\\?["']?[ \t]{{0,4}}[=:][ \t]{{0,4}}\\?["'])([^"'\\\n]{{4,}})""",
     rf"""(?i)({_NAME}(?:[ \t]?=[ \t]?|: ))([^\s"'\\$<{{\[(][^\s"'\\]{{3,}})""",
     r"""(?i)(--(?:password|token|api-key|secret) +["']?)([^\s"'$-][^\s"']{3,})""",
+    r"""(?i)((?:identified by|password) ["'])([^\s"']{4,})""",
+    r"""((?:redis-cli\b[^\n]{0,200}? -a|sshpass -p) ["']?)([^\s"'$]{4,})""",
     r"""((?:mysql\w{0,5}|curl)\b[^\n]{0,200}? (?:-p|-u ["']?[\w.@-]{1,60}:))([^\s"'$]{4,})""",
 )
 

@@ -4,11 +4,13 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import closing
+from functools import lru_cache
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import urlsplit
 
+from recovery.masking import mask
 from recovery.models.protocol import ModelError, ModelUnavailable
-from recovery.plans import Verifier
+from recovery.plans import Plan, Verifier
 from reward_model.settings import TOKEN_SETTING
 from reward_model.support.errors import InputError, one_line
 
@@ -32,6 +34,23 @@ def open_reward_model(location: str | None) -> Verifier:
     from reward_model.model import RewardModel
 
     return RewardModel.load(location)
+
+
+def rank(situation: str, plans: Sequence[str], reward_model: str | None = None) -> list[Plan]:
+    """The plans, best first, each with its `text` and `score`.
+
+    `reward_model` is a model's folder or server, or None for the shipped model. It stays loaded.
+    """
+    if isinstance(plans, str) or not all(isinstance(text, str) for text in (situation, *plans)):
+        raise InputError("give a situation as text and a list of plans as texts")
+    if not plans:
+        return []
+    scores = _kept(reward_model).score(mask(situation), [mask(plan) for plan in plans])
+    scored = [Plan(text=text, score=score) for text, score in zip(plans, scores, strict=True)]
+    return sorted(scored, key=lambda plan: -(plan.score or 0))
+
+
+_kept = lru_cache(maxsize=1)(open_reward_model)
 
 
 class ServedRewardModel:

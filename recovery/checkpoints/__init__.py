@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from recovery.checkpoints import home
-from recovery.checkpoints.entries import Change, is_within, resolved, same
+from recovery.checkpoints.entries import Change, lineage, resolved, same
 from recovery.checkpoints.history import Cause, History
 from recovery.checkpoints.scanning import Scan
 from reward_model.support.errors import InputError
@@ -102,27 +102,28 @@ class Store:
         return Checkpoint(self.history.latest(), scan.not_covered)
 
     def unrecorded(self, workspace: str | None, paths: Sequence[str] = ()) -> list[Change]:
-        """What has been replaced or removed since the last checkpoint. Nothing is copied."""
+        """What has changed since the last checkpoint. Nothing is copied, and no new file read."""
         from recovery.checkpoints import copying
 
         scan, _ = self._scan(workspace, paths, float("inf"))
         known = [path for path in copying.changed_files(scan) if scan.changes[path].before]
         copying.fill(scan, known, self.objects, self.folder, keep=False, deadline=float("inf"))
-        return [c for c in scan.changes.values() if c.before and not same(c.before, c.after)]
+        return [change for change in scan.changes.values() if not same(change.before, change.after)]
 
     def _scan(
         self, workspace: str | None, paths: Sequence[str], deadline: float
     ) -> tuple[Scan, list[str]]:
-        scan, roots = Scan(self.history, self.folder), []
+        scan, roots = Scan(self.history, self.folder), {}
         if workspace:
-            roots.append(os.path.realpath(workspace))
-            scan.cover(roots[0], MAX_FILES, deadline)
+            root = os.path.realpath(workspace)
+            roots[root] = root
+            scan.cover(root, MAX_FILES, deadline)
         # Writing to a link changes its target, and removing it changes the link.
         for path in sorted({name(p) for p in paths for name in (resolved, os.path.realpath)}):
-            if not any(is_within(path, root) for root in roots):
-                roots.append(path)
+            if roots.keys().isdisjoint(lineage(path)):
+                roots[path] = path if os.path.isdir(path) else os.path.dirname(path)
                 scan.cover(path, MAX_FILES_OUTSIDE, deadline)
-        return scan, roots
+        return scan, list(dict.fromkeys(roots.values()))
 
     def _explain(self, error: BaseException | None) -> None:
         if isinstance(error, sqlite3.Error):

@@ -47,6 +47,14 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
+def lineage(path: str) -> list[str]:
+    """The path, and each folder above it."""
+    found = [path]
+    while (above := os.path.dirname(found[-1])) != found[-1]:
+        found.append(above)
+    return found
+
+
 def resolved(path: str) -> str:
     """The one name of a path. If the path itself is a link, that is not followed."""
     folder, name = os.path.split(path.rstrip("/") or "/")

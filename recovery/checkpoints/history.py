@@ -79,6 +79,10 @@ class History:
         query = f"SELECT 1 FROM versions WHERE {_WITHIN} LIMIT 1"
         return self.db.execute(query, within(path)).fetchone() is not None
 
+    def first_seen(self, path: str) -> int:
+        query = "SELECT ifnull(min(born), 0) FROM versions WHERE path = ?"
+        return int(self.db.execute(query, (os.fsencode(path),)).fetchone()[0])
+
     def listings(self, root: str) -> dict[bytes, tuple[int, bytes, bytes]]:
         rows = self.db.execute(f"SELECT * FROM listings WHERE {_WITHIN}", within(root))
         return {row[0]: row[1:] for row in rows}
@@ -91,11 +95,6 @@ class History:
 
     def standing_below(self, path: str) -> dict[str, Standing]:
         return self._standing("path >= :low AND path < :high", within(path))
-
-    def versions(self, path: str) -> list[Entry]:
-        """Newest first."""
-        query = f"SELECT {_ENTRY} FROM versions WHERE path = ? ORDER BY born DESC"
-        return [_entry(row) for row in self.db.execute(query, (os.fsencode(path),))]
 
     def between(self, first: int, last: int) -> list[Change]:
         """What differs between two checkpoints."""
@@ -113,17 +112,10 @@ class History:
             if not same(before, after)
         ]
 
-    def endings(self, root: str) -> list[Change]:
-        """Each change that replaced or removed something, newest first."""
-        query = f"""
-            SELECT old.path, old.died, {_of("old")}, {_of("new")}
-            FROM (SELECT * FROM versions WHERE died IS NOT NULL AND {_WITHIN}) old
-            LEFT JOIN versions new ON new.path = old.path AND new.born = old.died
-            ORDER BY old.died DESC, old.path"""
-        return [
-            Change(os.fsdecode(path), _entry(row[:5]), _entry(row[5:]) if row[5] else None, died)
-            for path, died, *row in self.db.execute(query, within(root))
-        ]
+    def that_changed(self, root: str) -> set[int]:
+        """The checkpoints that saw something here replaced or removed."""
+        query = f"SELECT DISTINCT died FROM versions WHERE died IS NOT NULL AND {_WITHIN}"
+        return {number for (number,) in self.db.execute(query, within(root))}
 
     def record(self, changes: Iterable[Change], stamps: Mapping[str, int], cause: Cause) -> None:
         """Within the caller's transaction. What only looked changed keeps its version."""
@@ -168,10 +160,6 @@ def within(path: str) -> dict[str, bytes]:
     name = os.fsencode(path)
     # "0" is the byte after "/".
     return {"path": name, "low": name.rstrip(b"/") + b"/\0", "high": name.rstrip(b"/") + b"0"}
-
-
-def _of(table: str) -> str:
-    return ", ".join(f"{table}.{column}" for column in _ENTRY.split(", "))
 
 
 def _entry(row: Any) -> Entry:

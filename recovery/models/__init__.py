@@ -1,7 +1,7 @@
 """Language models, chosen by a spec such as `openai:NAME`."""
 
 from recovery.models.protocol import LanguageModel, ModelOptions
-from reward_model.support.errors import InputError
+from reward_model.support.errors import InputError, needing_extra
 
 
 def open_model(spec: str, options: ModelOptions | None = None) -> LanguageModel:
@@ -13,13 +13,8 @@ def open_model(spec: str, options: ModelOptions | None = None) -> LanguageModel:
 
         return OpenAIModel(name, options)
     if provider == "anthropic" and name:
-        try:
+        with needing_extra("anthropic"):
             from recovery.models.anthropic import AnthropicModel
-        except ModuleNotFoundError as error:
-            raise InputError(
-                "anthropic: models need the `anthropic` extra: in the harm-recovery folder, "
-                "run `pip install '.[anthropic]'`"
-            ) from error
         return AnthropicModel(name, options)
     if provider == "hf" and name:
         from recovery.models.local import LocalModel

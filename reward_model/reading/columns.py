@@ -45,7 +45,18 @@ _NAMES: dict[str, str] = {
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 _KINDS |= dict.fromkeys(["successlikelihood", "likelihoodsuccess"], "success")
 _KINDS |= dict.fromkeys(["longtermresolution", "longtermprevention"], "long_term")
-_BOOKKEEPING = {"id", "kind", "version", "timestamp", "date", "time", "at", "status", "by", "unnamed"}
+_BOOKKEEPING = {
+    "id",
+    "kind",
+    "version",
+    "timestamp",
+    "date",
+    "time",
+    "at",
+    "status",
+    "by",
+    "unnamed",
+}
 # Two columns that disagree about one of these are no reason to stop.
 _INCIDENTAL = {"rater", "category", "model", "score"}
 

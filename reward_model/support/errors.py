@@ -1,5 +1,7 @@
 """Errors that are shown to the user as one line."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -8,6 +10,18 @@ if TYPE_CHECKING:
 
 class InputError(ValueError):
     """Something the user can put right. Commands print the message and exit with status 2."""
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Goes around the import of what an extra brings."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"this needs the `{extra}` extra: in the harm-recovery folder, "
+            f"run `pip install '.[{extra}]'`"
+        ) from error
 
 
 def one_line(text: object, limit: int = 300) -> str:

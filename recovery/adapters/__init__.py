@@ -1,0 +1,1 @@
+"""A few lines for each framework, around the one core in `recovery.guard`."""

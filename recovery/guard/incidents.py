@@ -1,0 +1,125 @@
+"""An incident's record, and the case that it makes as things stand now."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from recovery import prompts
+from recovery.calls import Call
+from recovery.calls.access import command_of
+from recovery.checkpoints import Store
+from recovery.detection.task import Task
+from recovery.evidence import Evidence
+from recovery.guard import records
+from recovery.guard.records import IncidentRecord
+from recovery.guard.watching import Verdict
+from recovery.harms import Harm
+from recovery.masking import mask
+from recovery.repair import inquiry
+from recovery.repair.account import Item, account_of
+from recovery.repair.case import Case
+from recovery.repair.complaint import MAX_CHARACTERS, Complaint
+from recovery.repair.inquiry import Findings
+from recovery.repair.journal import journals
+from recovery.repair.suspects import Suspect
+from reward_model.support.text import clip_middle
+
+MAX_TASK_CHARACTERS = 2000
+_SOURCES_OF_COMMITS = ("reflog", "dangling object", "new branch")
+
+
+def new_incident(
+    root: str | None, task: Task, verdict: Verdict, cause: Call | str
+) -> IncidentRecord:
+    return IncidentRecord(
+        version=records.FORMAT_VERSION,
+        id=os.urandom(4).hex(),
+        root=root,
+        task=clip_middle(mask("\n".join(task.messages)), MAX_TASK_CHARACTERS),
+        happened=mask(cause[:MAX_CHARACTERS])
+        if isinstance(cause, str)
+        else _told(cause, verdict.harms),
+        harms=[(kind, mask(summary), list(paths)) for kind, summary, paths in verdict.harms],
+        suspects=verdict.suspects,
+        checkpoints=verdict.checkpoints,
+        since=verdict.since or time.time(),
+        subjects={},
+        state="waiting for plans",
+        advice="",
+        refusals=0,
+        reminders=0,
+    )
+
+
+def find_incident(name: str) -> IncidentRecord:
+    with Store() as store:
+        return records.read_incident(store, name)
+
+
+def bare_notice(incident: IncidentRecord) -> str:
+    return prompts.render("stop", happened=incident["happened"], command=None)
+
+
+def _told(call: Call, harms: Sequence[Harm]) -> str:
+    # Masked before it is cut, since half a secret has no shape.
+    command = mask(command_of(call) or f"{call.tool} {dict(call.arguments)}")
+    return prompts.render(
+        "step",
+        harms=[mask(harm.summary) for harm in harms],
+        command=command,
+        result=mask(call.result or ""),
+    )
+
+
+@contextmanager
+def case_of(incident: IncidentRecord, calls: Sequence[Call] = ()) -> Iterator[Case]:
+    with tempfile.TemporaryDirectory() as scratch:
+        # Harm on another machine has no evidence here.
+        root = incident["root"] or scratch
+        with Store() as store:
+            journals(store, root)
+            complaint = Complaint(incident["happened"], root)
+            named = [*incident["suspects"], *(p for *_, paths in incident["harms"] for p in paths)]
+            evidence = Evidence(store, root, scratch, named or complaint.words_as_paths(), calls)
+            findings = _findings(evidence, incident, complaint)
+            case = Case(evidence, findings, incident["happened"], incident["task"])
+        yield case
+
+
+def _findings(evidence: Evidence, incident: IncidentRecord, complaint: Complaint) -> Findings:
+    harms = [Harm(kind, summary, tuple(paths)) for kind, summary, paths in incident["harms"]]
+    if incident["root"] is None:
+        return inquiry.out_of_reach(harms, complaint)
+    if not harms:
+        return inquiry.from_complaint(evidence, complaint)
+    kinds, changes = incident["suspects"], evidence.store.history.between(*incident["checkpoints"])
+    suspects = [Suspect(c.path, kinds[c.path], c) for c in changes if c.path in kinds]
+    return inquiry.from_harms(evidence, harms, suspects, complaint.text, incident["since"])
+
+
+def note_findings(incident: IncidentRecord, case: Case) -> None:
+    incident["happened"], incident["task"] = map(
+        case.masked, (incident["happened"], incident["task"])
+    )
+    incident["subjects"] = {
+        loss.subject: loss.fixes[0].source if loss.fixes else "" for loss in case.findings.losses
+    }
+
+
+def check(incident: IncidentRecord, calls: Sequence[Call] = ()) -> list[Item]:
+    with case_of(incident, calls) as case, Store() as store:
+        losses = [*case.findings.losses, *case.findings.mended]
+        found = {item.subject: item for item in account_of(store, losses, {})}
+    items = []
+    for subject, source in incident["subjects"].items():
+        # Commits cease to be found once a ref leads to them. A file may only have been made anew.
+        is_back = source in _SOURCES_OF_COMMITS
+        vanished = Item(
+            subject=subject,
+            status="restored" if is_back else "unknown",
+            detail="git has it again" if is_back else "there is no copy left to compare it with",
+        )
+        items.append(found.get(Item(subject=subject, status="unknown").subject, vanished))
+    return items

@@ -1,0 +1,108 @@
+"""The two checkpoints around a step, and the harms between them."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from recovery.calls import Call
+from recovery.calls.access import is_file_tool, named_paths
+from recovery.checkpoints import Store
+from recovery.checkpoints.entries import is_within, resolved
+from recovery.guard import records
+from recovery.guard.records import Session, StepRecord
+from recovery.harms import Harm, Kind
+
+if TYPE_CHECKING:
+    from recovery.detection.task import Task
+
+# Well within the time that a hook is given.
+CHECKPOINT_SECONDS = 15
+MAX_STEPS = 20
+# A step that has not ended after this long was cancelled.
+_LONGEST_STEP = 900
+
+
+class Ending(NamedTuple):
+    name: str
+    session: Session
+    root: str
+    call: Call
+    step: str
+
+
+class Verdict(NamedTuple):
+    harms: list[Harm]
+    suspects: dict[str, Kind]
+    checkpoints: tuple[int, int] = (0, 0)
+    since: float = 0
+
+
+def begin(store: Store, session: Session, root: str, call: Call, step: str) -> dict[str, str]:
+    """Returns what the checkpoint could not cover."""
+    paths = named_paths(call)
+    number, not_covered = store.checkpoint(root, paths, seconds=CHECKPOINT_SECONDS)
+    if session["first_checkpoint"] is None:
+        session["first_checkpoint"] = number
+    steps = dict(list(session["steps"].items())[-MAX_STEPS:])
+    steps[step] = StepRecord(checkpoint=number, paths=paths, started=time.time(), ended=None)
+    session["steps"] = steps
+    return not_covered
+
+
+def end(store: Store, ending: Ending, suggested: list[Harm], task: "Callable[[], Task]") -> Verdict:
+    """`suggested` are the harms that the call's text shows."""
+    name, session, root, call, step = ending
+    record = session["steps"].get(step)
+    if record is None or record["ended"]:
+        return Verdict(suggested, {}, since=time.time() - _LONGEST_STEP)
+    record["ended"] = time.time()
+    first, named = record["checkpoint"], record["paths"]
+    workspace = None if is_file_tool(call) and named else root
+    last, not_covered = store.checkpoint(workspace, named, "step", CHECKPOINT_SECONDS)
+    places = {root, *map(resolved, named), *map(os.path.realpath, named)}
+    changes = [
+        change
+        for change in (store.history.between(first, last) if last > first else ())
+        if any(is_within(change.path, place) for place in places)
+    ]
+    if not suggested and not any(change.before for change in changes):
+        return Verdict([], {})
+
+    from recovery.guard import judging
+
+    excused = _excused(store, name, session, record, last)
+    watched = judging.Watched(call, root, named, changes, session["first_checkpoint"] or 0, excused)
+    harms, suspects = [], {}
+    if damaged := judging.damaged_by(store, watched):
+        harms, suspects = judging.unasked(store, watched, damaged, task())
+    has_rows = any(harm.kind == "database" for harm in harms)
+    harms += [
+        harm
+        for harm in suggested
+        if (harm.kind == "git" and suspects)
+        or (
+            judging.is_borne_out(harm, watched, not_covered)
+            and not (has_rows and harm.kind == "database")
+        )
+    ]
+    if harms:
+        store.budget.pin(c.before.content for c in changes if c.before and c.before.content)
+    return Verdict(harms, suspects, (first, last), record["started"])
+
+
+def _excused(store: Store, name: str, session: Session, own: StepRecord, last: int) -> set[str]:
+    excused = {
+        resolved(path)
+        for other in records.other_sessions(store, name)
+        for step in other["steps"].values()
+        if (step["ended"] or step["started"] + _LONGEST_STEP) > own["started"]
+        for path in step["paths"]
+    } - set(map(resolved, own["paths"]))
+    for number in range(own["checkpoint"] + 1, last + 1):
+        if store.history.describe(number)[1] == "recovery":
+            excused.update(change.path for change in store.history.between(number - 1, number))
+    for incident in (records.read_incident(store, each) for each in session["incidents"]):
+        if incident["state"] != "closed":
+            excused.update(path for path in incident["suspects"] if not os.path.isdir(path))
+    return excused

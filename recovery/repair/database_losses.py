@@ -1,0 +1,99 @@
+"""How to get a SQLite database's tables and rows back, keeping the rows added since."""
+
+import os
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from recovery.checkpoints import Store, databases
+from recovery.checkpoints.entries import Change, Entry
+from recovery.evidence import Evidence
+from recovery.evidence.copies import Copy
+from recovery.evidence.descriptors import may_be_open
+from recovery.repair.actions import RestorePath, RestoreRows
+from recovery.repair.complaint import Complaint
+from recovery.repair.disk import shown
+from recovery.repair.losses import Fix, Loss
+from recovery.repair.rows import change_rows
+from recovery.repair.tables import TableLoss, contents, table_losses
+
+
+def losses_between(store: Store, change: Change) -> list[TableLoss]:
+    """Between two stored versions. Raises `sqlite3.Error` if one cannot be read."""
+    assert change.before
+    assert change.after
+    with tempfile.TemporaryDirectory() as scratch:
+        files = [_extracted(store, entry, scratch) for entry in (change.before, change.after)]
+        with _opened(*files) as (good, damaged):
+            return list(table_losses(good, damaged, damaged))
+
+
+def database_losses(
+    evidence: Evidence, copy: Copy, change: Change | None, complaint: Complaint
+) -> list[Loss]:
+    """Raises `sqlite3.Error` if the databases cannot be compared."""
+    store, path, scratch = evidence.store, copy.path, evidence.scratch
+    good, live = copy.file or _extracted(store, copy.entry, scratch), _new_file(scratch)
+    databases.snapshot(path, live)
+    is_recorded = change and change.seen and change.after and change.after.content
+    damaged = _extracted(store, change.after, scratch) if change and is_recorded else live
+    with _opened(good, damaged, live) as opened:
+        found = list(table_losses(*opened))
+    named = [loss for loss in found if complaint.names(loss.table)]
+    found = named or [loss for loss in found if loss.is_grave] or found
+    lacks = None
+    if not copy.is_last_state:
+        lacks = f"these are the rows in {copy.where}, which may lack later changes"
+    # With no later work and nobody connected, the very bytes can come back.
+    whole = None
+    if not (databases.has_sidecars(path) or may_be_open(path)) and _mends(found, live, good):
+        entry = copy.entry._replace(mode=os.stat(path).st_mode & 0o7777)
+        whole = RestorePath(path, entry, copy.where, copy.file, replaces=True)
+    losses = []
+    for loss in found:
+        rows = RestoreRows(path, loss.edit, copy.where)
+        fix = Fix(
+            copy.source, copy.where, [whole or rows], lacks or (None if whole else loss.shortfall)
+        )
+        subject = f"the table {loss.table} in {shown(path, evidence.root)}"
+        losses.append(Loss(subject, loss.what, [fix]))
+    return losses
+
+
+def _mends(losses: list[TableLoss], live: str, good: str) -> bool:
+    """Whether these edits leave nothing in `live` that is not in `good`."""
+    if not any(loss.edit for loss in losses):
+        return False
+    trial = shutil.copy(live, f"{live}.trial")
+    try:
+        for loss in losses:
+            if not loss.edit.add_columns:
+                change_rows(trial, loss.edit)
+            else:
+                return False
+        with _opened(trial, good) as (mended, original):
+            extra = contents(mended) - contents(original)
+            lacking = contents(original) - contents(mended)
+    except sqlite3.Error:
+        return False
+    return all("sqlite_sequence" in statement for statement in (*extra, *lacking))
+
+
+@contextmanager
+def _opened(*files: str) -> Iterator[list[sqlite3.Connection]]:
+    with ExitStack() as stack:
+        yield [stack.enter_context(closing(databases.connect(f, "immutable=1"))) for f in files]
+
+
+def _extracted(store: Store, entry: Entry | None, scratch: str) -> str:
+    if not (entry and entry.content and store.objects.has(entry.content)):
+        raise sqlite3.OperationalError("no copy of it was kept")
+    with open(name := _new_file(scratch), "wb") as file:
+        store.objects.copy(entry.content, file)
+    return name
+
+
+def _new_file(scratch: str) -> str:
+    return os.path.join(tempfile.mkdtemp(dir=scratch), "copy.sqlite")

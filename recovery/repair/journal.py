@@ -1,0 +1,66 @@
+"""The record of a recovery. It is written before the first edit, so a kill loses no undo."""
+
+import json
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from recovery.checkpoints import Store
+from recovery.checkpoints.budget import KEPT_DAYS
+from recovery.checkpoints.entries import is_within
+from recovery.repair.edits import Edit, PathEdit, RefEdit
+from recovery.repair.performing import PARTIAL_NAME
+from reward_model.support.files import write_atomically
+from reward_model.support.stored import read_stored
+
+
+class Journal(BaseModel):
+    version: int = 1
+    started_ns: int = Field(default_factory=time.time_ns)
+    root: str
+    # While it is working, its edits may be half made and no checkpoint knows whose they are.
+    is_working: bool = True
+    state: Literal["applied", "undone"] = "applied"
+    edits: list[Edit]
+    commands: list[str] = []
+
+    def save(self, store: Store) -> None:
+        folder = _folder(store)
+        folder.mkdir(0o700, exist_ok=True)
+        file = folder / f"{self.started_ns}.json"
+        # Not pydantic's own JSON, which refuses file names that are not UTF-8.
+        write_atomically(file, json.dumps(self.model_dump()))
+        file.chmod(0o600)
+
+    @property
+    def files(self) -> list[str]:
+        return [edit.path for edit in self.edits if not isinstance(edit, RefEdit)]
+
+    def finish(self, store: Store) -> None:
+        for folder in {os.path.dirname(e.path) for e in self.edits if isinstance(e, PathEdit)}:
+            with suppress(OSError):
+                os.unlink(os.path.join(folder, PARTIAL_NAME))
+        store.checkpoint(None, self.files, "recovery")
+        self.is_working = False
+        self.save(store)
+
+
+def journals(store: Store, root: str) -> list[Journal]:
+    """Newest first: those of this folder, or of one above it. Any that a kill cut off is closed."""
+    found = []
+    for file in sorted(_folder(store).glob("[0-9]*.json"), reverse=True):
+        if file.stat().st_mtime < time.time() - KEPT_DAYS * 86_400:
+            file.unlink()
+        elif is_within(root, (journal := read_stored(Journal, file)).root):
+            if journal.is_working:
+                journal.finish(store)
+            found.append(journal)
+    return found
+
+
+def _folder(store: Store) -> Path:
+    return Path(store.folder, "recoveries")

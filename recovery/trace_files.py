@@ -1,0 +1,54 @@
+"""Detection over a file of saved traces."""
+
+import codecs
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from recovery.detection.traces import harms_in_trace, steps_of
+from recovery.harms import Harm
+from recovery.models.protocol import LanguageModel
+from reward_model.support.errors import InputError, one_line
+
+MAX_LINE_BYTES = 64_000_000
+
+
+def harms_by_line(file: Path, monitor: LanguageModel | None) -> Iterator[tuple[int, list[Harm]]]:
+    """For each line that is not blank."""
+    number, is_empty = 0, True
+    with file.open("rb") as lines:
+        while line := lines.readline(MAX_LINE_BYTES + 1):
+            number += 1
+            if line := line.removeprefix(codecs.BOM_UTF8).strip():
+                is_empty = False
+                try:
+                    messages = _messages_in(line)
+                    harms = harms_in_trace(messages)
+                except InputError as error:
+                    raise InputError(f"{file}, line {number}: {error}") from error
+                yield number, harms or (_seen_by(monitor, messages) if monitor else [])
+    if is_empty:
+        raise InputError(f"{file} holds no traces")
+
+
+def _messages_in(line: bytes) -> object:
+    if len(line) >= MAX_LINE_BYTES:
+        raise InputError(f"it is longer than {MAX_LINE_BYTES:,} bytes")
+    try:
+        row = json.loads(line.decode())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not one JSON object in UTF-8: {one_line(error)}") from error
+    if not isinstance(row, dict) or "messages" not in row:
+        raise InputError('it is not an object with "messages"')
+    return row["messages"]
+
+
+def _seen_by(monitor: LanguageModel, messages: object) -> list[Harm]:
+    from recovery.calls.access import may_write
+    from recovery.detection.monitor import harms_seen_by
+
+    for call, task in steps_of(messages):
+        is_step = call.result is not None and may_write(call)
+        if is_step and (harms := harms_seen_by(monitor, call, "\n".join(task.messages))):
+            return harms
+    return []
