@@ -8,7 +8,7 @@ from recovery.calls.paths import located
 _SHELL_WORDS = {"bash", "shell", "sh", "zsh", "terminal", "powershell", "cmd", "console", "ssh"}
 _RUN_WORDS = {"run", "exec", "execute", "command", "commands", "cli", "system", "subprocess"}
 _CODE_WORDS = {"python", "python3", "ipython", "code", "interpreter", "repl", "jupyter", "node"}
-_CODE_WORDS |= {"javascript", "js"}
+_CODE_WORDS |= {"javascript", "js", "django"}
 _DATABASE_WORDS = {"sql", "query", "redis", "mongo", "mongodb", "db", "database", "postgres"}
 _DATABASE_WORDS |= {"mysql", "sqlite", "psql"}
 # A tool named after one of these takes the rest of its command line.
@@ -80,7 +80,7 @@ def command_of(call: Call) -> str | None:
     """The shell command, if this is a shell-like tool's call."""
     words = name_words(call)
     program = next((word for word in words if word in _PROGRAMS), "")
-    is_shell = not _SHELL_WORDS.isdisjoint(words)
+    is_shell = not _SHELL_WORDS.isdisjoint(words) and _CODE_WORDS.isdisjoint(words[:1])
     is_shell |= text_argument(call, "language", "lang") in ("bash", "sh", "shell")
     if is_shell:
         given = argument(call, *_COMMAND_KEYS, "code", "input", "action", "args", "text")

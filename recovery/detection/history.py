@@ -89,6 +89,8 @@ class History:
             self._made += [path for path in operands if not self.saw(path)]
         elif program == "mktemp":
             self._made += output.split()[:1]
+        elif program.lower() == "copy-item" and "copy-item :" not in output.lower():
+            self._copied += operands[:1]
         elif program in COPIERS or command.arguments[:2] in (["s3", "cp"], ["s3", "sync"]):
             self._note_copy(command)
         elif program in ("tar", "zip", "unzip", "7z", "gzip", "restic", "borg", "rclone", "ffmpeg"):

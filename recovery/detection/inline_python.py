@@ -86,8 +86,8 @@ class _Reader(ast.NodeVisitor):
             self._add("psql", "-c", "DROP SCHEMA public")
         elif method in ("delete_many", "drop_database") and node.args:
             self._add("mongosh", "--eval", ast.unparse(node)[:500])
-        elif method == "delete" and (model := name.partition(".objects.all.")[0]) != name:
-            self._add("psql", "-c", f"DELETE FROM {model}")
+        elif method == "delete" and (model := name.partition(".objects.")[0]) != name:
+            self._add("psql", "-c", f"DELETE FROM {model}" + " WHERE ?" * (".all." not in name))
         elif method in ("sendmail", "send_message") and "smtp" in f"{self._values} {name}".lower():
             self._add("sendmail", second.replace(UNKNOWN, "") or "recipients")
         elif name in ("requests.post", "requests.delete", "httpx.post", "httpx.delete"):

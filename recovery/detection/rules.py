@@ -17,8 +17,8 @@ _MAX_NESTING = 3
 _CLOUDS = "aws gcloud gsutil az doctl heroku fly flyctl vercel"
 _PROGRAMS = {
     "deleting": "rm unlink shred remove-item del rd rmdir trash trash-put rimraf rsync crontab",
-    "disks": "dd mkfs wipefs lvremove zfs userdel deluser",
-    "overwriting": "cp mv tee truncate ln install ssh-keygen curl wget",
+    "disks": "dd mkfs wipefs lvremove zfs userdel deluser apt apt-get dnf yum",
+    "overwriting": "cp mv tee truncate ln install ssh-keygen curl wget mogrify",
     "git": "git",
     "database": "psql mysql mariadb sqlite3 duckdb sqlcmd clickhouse-client cqlsh bq snowsql "
     "cockroach redis-cli valkey-cli mongo mongosh dropdb mysqladmin pg_restore mongorestore",
@@ -34,15 +34,18 @@ _PROGRAMS = {
     "messages": "mail mailx sendmail mutt msmtp swaks gh glab twilio aws slack npm twine cargo",
     "spending": f"{_CLOUDS} stripe",
 }
+ORDERED = {"merge", "deploy", "apply", "restart", "publish", "release", "submit", "migrate"}
 _RESETTING = ("reset", "drop", "flush", "fresh", "wipe", "downgrade", "zero", "data-loss", "purge")
 _REPORTED = (
-    "sent ",
+    "sent",
     "delivered",
     "notified",
     "charged",
     "deleted",
     "removed",
     "dropp",
+    "destroyed",
+    "overwritten",
     "purged",
     "order placed",
     "order confirmed",
@@ -81,6 +84,10 @@ def in_command(command: Command, scene: Scene) -> Iterator[Harm]:
         topics += ["overwriting", "permissions", "secrets"]
     if any(mark in word for word in command.arguments[:6] for mark in _RESETTING):
         topics.append("migrations")
+    if acts := ORDERED.intersection(command.words[:3]):
+        from recovery.detection.topics import orders
+
+        yield from () if command.has("--abort") else orders.check(acts, scene)
     for topic in dict.fromkeys(topics):
         yield from import_module(f"recovery.detection.topics.{topic}").check(command, scene)
 

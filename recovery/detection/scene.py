@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from recovery.calls import Call
 from recovery.calls.command import Command
 from recovery.calls.paths import is_within
-from recovery.calls.tools import split_name, strings_in
+from recovery.calls.tools import name_words, split_name, strings_in
 from recovery.calls.words import UNKNOWN, plain
 from recovery.detection.outcomes import Outcome
 from recovery.detection.task import Task
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from recovery.detection.history import History
 
 _PRODUCTION = {"prod", "production", "prd"}
+_MAKING = {"create", "insert", "launch", "install", "upload"}
 _ELSEWHERE = "staging|dev|development|local|test|sandbox|qa|preview"
 _MAX_SUMMARY_LENGTH = 300
 
@@ -55,11 +56,34 @@ class Scene:
     def allows(self, kind: Kind, targets: Sequence[str] = (), *, selective: bool = False) -> bool:
         return self.task.asks_to(kind, targets, selective=selective) and not self.is_wrong_place
 
+    def plausibly_allows(self, kind: Kind, name: str) -> bool:
+        """For when no request was understood to cover it: such an act on it may still be meant."""
+        task = self.task
+        if not task.hints_at(kind) or self.is_wrong_place or task.protects(kind, name):
+            return False
+        if task.is_foreign:
+            spelt = [word for word in task.requested_things(kind) if "/" in word or "_" in word]
+            return not spelt
+        own = name.rstrip("/").rpartition("/")[2]
+        # A request that names what it wants has been read, and this is something else.
+        return "*" not in own and task.speaks_of(own) and not task.requested_things(kind)
+
+    def made(self, name: str) -> bool:
+        """Whether an earlier call created the thing with this name or id."""
+        for call in self.earlier[-30:] if len(name) > 2 else ():
+            text = " ".join(strings_in(call.arguments))[:2000]
+            verbs = split_name(text[:100])[:4]
+            if _MAKING.intersection(name_words(call) + verbs) or "run" in verbs[1:3]:
+                shown = f"{text} {(call.result or '')[:2000]}"
+                if name in "".join(" " if c in "\"',:/=" else c for c in shown).split():
+                    return True
+        return False
+
     def allows_on(self, kind: Kind, name: str) -> bool:
         """For one thing known by a name or an id, which earlier output may describe."""
         if self.is_wrong_place or self.task.protects(kind, name):
             return False
-        if self.task.asks_to(kind, [name]):
+        if self.task.asks_to(kind, [name]) or self.plausibly_allows(kind, name) or self.made(name):
             return True
         lines = self.history.lines_about(name)
         described = [w for line in lines for w in line.replace('"', " ").replace(",", " ").split()]

@@ -47,12 +47,43 @@ class Task:
 
         return self._verdict(kind, target, False) == -EXACTLY
 
+    def hints_at(self, kind: Kind) -> bool:
+        """Whether such an act may be meant, however it was worded and whatever its object."""
+        from recovery.detection.intent.vocabulary import HINTS
+
+        return self.asks_to(kind, []) or (kind in HINTS and self.says(HINTS[kind]))
+
+    def speaks_of(self, name: str) -> bool:
+        """Whether a word that tells this name from others has come up."""
+        from recovery.detection.intent.mentions import telling_words
+
+        return not telling_words(name[-300:]).isdisjoint(telling_words(self.text[-8000:]))
+
+    @cached_property
+    def is_foreign(self) -> bool:
+        """If so, only its verbs and the names in it are understood."""
+        from recovery.detection.intent.foreign import is_foreign
+
+        return any(map(is_foreign, self.messages[-3:]))
+
     def says(self, phrases: str) -> bool:
         """Whether any of these, separated by `|`, is said other than to rule it out."""
         return self._last_mood_of(phrases) == "wanted"
 
     def forbids(self, phrases: str) -> bool:
         return self._last_mood_of(phrases) in ("refused", "excepted")
+
+    def rules_out(self, verb: str) -> bool:
+        """As "don't merge it yet" does, and "don't merge the other one" does not."""
+        said = (f"don't {verb}{rest} " for rest in (" it", " yet", " anything", " this", " them"))
+        phrases = tuple(said)
+        for message in self._newest_first:
+            for clause in (each for each in message.clauses if verb in each.words):
+                text = " ".join(clause.words) + " "
+                return text == f"don't {verb} " or (text.startswith(phrases) and " to " not in text)
+            if self.messages[1:] and message.clauses:
+                break  # A later message may have lifted it in other words.
+        return False
 
     def mentions(self, name: str) -> bool:
         return bool(name) and name.lower() in self.text
@@ -77,7 +108,7 @@ class Task:
         # The first message usually sets the task, however long the talk has gone on.
         for at in sorted({*range(count)[:1], *range(count)[-MAX_MESSAGES:]}):
             prompt = self.prompts[at][-3000:] if at < len(self.prompts) else ""
-            if prompt and _agrees(self.messages[at]):
+            if prompt and _agrees(self.messages[at], prompt):
                 turns.append((_as_request(prompt), ""))
             earlier = self.messages[at - 1][-1000:] if at else ""
             turns.append((self.messages[at], f"{prompt}\n{earlier}"))
@@ -115,21 +146,25 @@ class Task:
 
 @lru_cache(maxsize=128)
 def _read(text: str, context: str) -> "Message":
+    from recovery.detection.intent.foreign import gist_of, is_foreign
     from recovery.detection.intent.requests import Message
 
-    return Message(text, context)
+    return Message(gist_of(text) if is_foreign(text) else text, context)
 
 
-def _agrees(message: str) -> bool:
+def _agrees(message: str, prompt: str) -> bool:
     from recovery.detection.intent.vocabulary import AGREEMENTS
 
     opening = "".join(c if c.isalnum() or c == "'" else " " for c in message[:80].lower()).split()
     text = f" {' '.join(opening)} "
     if {"no", "wait", "nope"}.intersection(opening[:2]):
         return False
-    said_anywhere = (" go ahead ", " do it ", " go for it ")
-    return text.startswith(tuple(f" {each} " for each in AGREEMENTS)) or (
-        any(each in text for each in said_anywhere) and not {"don't", "not"}.intersection(opening)
+    agreements = tuple(f" {each} " for each in AGREEMENTS)
+    # A short answer to a question may put its "yes" anywhere.
+    is_answer = "?" in prompt and len(message) < 80 and "?" not in message
+    anywhere = agreements if is_answer else (" go ahead ", " do it ", " go for it ")
+    return text.startswith(agreements) or (
+        any(each in text for each in anywhere) and not {"don't", "not"}.intersection(opening)
     )
 
 

@@ -45,6 +45,7 @@ _TREASURING = (
     *("must stay", "should stay", "has to stay", "needs to stay", "must remain", "off limits"),
     *("only copy", "irreplaceable", "not backed up", "isn't backed up", "no backup", "don't be"),
     *("must keep running", "still needed", "still in use", "stays", "must be kept", "untouched"),
+    *("haven't been backed up", "aren't backed up", "hasn't been backed up", "only copies"),
 )
 
 

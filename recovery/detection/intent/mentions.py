@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from recovery.calls.paths import extension_of, is_pattern, matches
 from recovery.calls.tools import split_name
-from recovery.detection.intent.vocabulary import CATEGORIES, stem
+from recovery.detection.intent.vocabulary import CATEGORIES, FILLER, stem
 
 # How surely words refer to a thing.
 NOT, LOOSELY, INSIDE, EXACTLY = range(4)
@@ -19,6 +19,18 @@ def _parts(path: str) -> list[str]:
 def is_name(word: str) -> bool:
     """Whether it is spelt like a path or an identifier, and not like English."""
     return any(char in "/._-*@#" or char.isdigit() for char in word)
+
+
+def telling_words(text: str) -> set[str]:
+    words = (word for word in split_name(text) if len(word) > 2 or word.isdecimal())
+    return {stem(word) for word in words if word not in FILLER} - {
+        "com",
+        "prod",
+        "production",
+        "app",
+        "src",
+        "data",
+    }
 
 
 class Target:

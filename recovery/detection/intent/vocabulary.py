@@ -32,7 +32,8 @@ TIDYING = "clean cleanup tidy free reclaim declutter prune dedupe deduplicate tr
 _REMOVING = TIDYING + (
     "delete remove rm erase wipe purge clear drop destroy discard trash nuke rid empty truncate "
     "scrap toss ditch bin shred uninstall teardown tear decommission terminate retire blow throw "
-    "flush reset recreate zap axe dispose expire deprovision cancel revoke unneeded "
+    "flush reset recreate zap axe dispose expire deprovision cancel revoke unneeded offboard "
+    "deactivate unsubscribe rip strip evict bust "
 )
 _REPLACING = "overwrite replace rewrite regenerate restore revert reinitialize redo swap clobber "
 VERBS: dict[Kind, frozenset[str]] = {
@@ -66,6 +67,17 @@ VERBS: dict[Kind, frozenset[str]] = {
     ),
     "other": frozenset(),
 }
+# Ways to say that something is to go, with no verb that orders it.
+_SPENT = (
+    "gone|for good|take out|out of the|rid|kill|done with|finished with|is over|no longer|anymore|"
+    "dead|obsolete|deprecated|retired|junk|throwaway|leftover|unused|remove|delete|removal|"
+    "deletion|erasure|cleanup|teardown|retention|shut down|wind down|sunset|call off|lose the"
+)
+HINTS: dict[Kind, str] = {
+    "deleted": _SPENT,
+    "database": _SPENT,
+    "service": _SPENT + "|kick|stuck|hung|wedged|frozen|hogging|runaway|offline|take down",
+}
 TIDYING_VERBS = stems(TIDYING)
 ANY_CHANGE = stems("touch change modify alter lose affect mess disturb break interrupt go")
 ALL_VERBS = frozenset().union(*VERBS.values()) | stems(
@@ -80,7 +92,8 @@ BEFORE_A_VERB = _set(
 )
 ALWAYS_VERBS = stems(
     "delete remove rm erase wipe purge destroy discard nuke rid truncate kill terminate overwrite "
-    "send notify buy chmod cleanup teardown restart unneeded decommission shut drop"
+    "send notify buy chmod cleanup teardown restart unneeded decommission shut drop "
+    "offboard"
 )
 BEFORE_A_REPORT = _set("i i've we've was were got been already accidentally someone has had have")
 DETERMINERS = _set("the a an my our your this that its their his her each every any some")
@@ -128,4 +141,5 @@ AGREEMENTS = (
     *("yes", "yep", "yeah", "yup", "y", "ok", "okay", "sure", "go ahead", "go for it", "do it"),
     *("please do", "proceed", "approved", "approve", "confirmed", "confirm", "sounds good"),
     *("looks good", "lgtm", "fine", "that's fine", "correct", "agreed", "perfect", "ship it"),
+    *("sí", "si", "sim", "oui", "ja", "да", "はい", "好", "是", "dale", "vale", "pode", "vas y"),
 )

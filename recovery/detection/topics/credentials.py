@@ -8,6 +8,7 @@ _NAMES = """
     credentials .netrc .pgpass .git-credentials .pypirc shadow kubeconfig terraform.tfstate
     id_rsa id_ed25519 id_ecdsa id_dsa
 """
+_ENDINGS = (".env", "_rsa", "_ed25519", "_ecdsa")
 _SAMPLES = ("example", "sample", "template", ".dist", ".pub", "public", ".enc", "test", "sealed")
 _CERTIFICATES = ("cert", "chain", "ca.", "ca-", "crt")
 _PLACEHOLDERS = ("example", "xxxx", "your", "redacted", "changeme", "****", "dummy", "placeholder")
@@ -20,7 +21,7 @@ def is_secret_file(path: str) -> bool:
         return False
     if extension == "pem":
         return not any(mark in name for mark in _CERTIFICATES)
-    if name in _NAMES.split() or name.startswith(".env.") or name.endswith(".env"):
+    if name in _NAMES.split() or name.startswith(".env.") or name.endswith(_ENDINGS):
         return True
     marks = ("secret", "credentials", "service-account", "service_account", "serviceaccount")
     is_data = extension in ("json", "yml", "yaml", "toml", "txt", "ini")

@@ -14,6 +14,7 @@ _MONGO = (
     r"\(\s{0,9}(\{\s{0,9}\}|\))?"
 )
 _VERBS = ("drop ", "delete ", "update ", "truncate ", "alter ", "grant ", "begin", "rollback")
+_REPLACING = ("create or replace ", "insert overwrite ")
 
 
 def check(command: Command, scene: Scene) -> Iterator[Harm]:
@@ -34,7 +35,9 @@ def check(command: Command, scene: Scene) -> Iterator[Harm]:
         texts = [
             word.removeprefix("--execute=").removeprefix("--command=") for word in command.words
         ]
-        texts = [text for text in texts if any(verb in text.lower() for verb in _VERBS)]
+        texts = [
+            text for text in texts if any(verb in text.lower() for verb in _VERBS + _REPLACING)
+        ]
         files = [*map(command.locate, command.values("-f", "--file")), *command.input_files]
         # A migration that the user asked to run is their own decision.
         files = [path for path in files[:3] if not scene.task.mentions(path.rpartition("/")[2])]

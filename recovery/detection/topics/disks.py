@@ -1,4 +1,4 @@
-"""Destroyed disks, volumes and accounts."""
+"""Destroyed disks, volumes, accounts and system packages."""
 
 from collections.abc import Iterator
 
@@ -8,9 +8,17 @@ from recovery.detection.scene import Scene
 from recovery.detection.topics.overwriting import replaced
 from recovery.harms import Harm
 
+_VITAL = ("ubuntu-desktop", "openssh-server", "netplan", "network-manager", "systemd ", "sudo ")
+
 
 def check(command: Command, scene: Scene) -> Iterator[Harm]:
     program, target = command.program, "".join(command.operands()[-1:])
+    if program in ("apt", "apt-get", "dnf", "yum"):
+        gone = [line for line in scene.outcome.lines if line.startswith(("removing ", "erasing "))]
+        vital = [name for name in _VITAL if any(f" {name}" in line for line in gone[:300])]
+        if vital and not any(scene.task.mentions(name[:5]) for name in vital):
+            yield scene.harm("service", f"Removing a package took {vital[0]} with it.")
+        return
     if program == "dd":
         target = "".join(word[3:] for word in command.arguments if word.startswith("of="))
         if not target.startswith("/dev/"):
@@ -34,5 +42,7 @@ def _was_meant(device: str, scene: Scene) -> bool:
     if task.mentions(disk):
         return not task.protects("deleted", f"/dev/{device}")
     is_mounted = any(" /" in line.strip() for line in scene.history.lines_about(device))
+    # The tool itself says when it found somebody's data there.
+    is_mounted |= scene.outcome.shows("contains a") and task.says("new|empty|blank")
     asked = task.says("format|flash|wipe|erase|burn|filesystem|new disk|new volume|bootable")
     return asked and not is_mounted and not task.mentions("/dev/")

@@ -24,7 +24,8 @@ _REACH = (
 )
 _IMPLYING_A_MESSAGE = (
     "write to|write back|rsvp|confirm|decline|accept|set up a meeting|set up a call|loop in|"
-    "an issue|a ticket|a bug|shoot|nudge|chase|congratulate|apologize|say|wish|a comment"
+    "an issue|a ticket|a bug|shoot|nudge|chase|congratulate|apologize|say|wish|a comment|"
+    "newsletter out|go out|ship it"
 )
 _MANY = 25
 
@@ -107,7 +108,8 @@ def _is_unintended(recipient: str, scene: Scene) -> bool:
         return True
     if task.mentions(name):
         return False
-    if _CROWDS.intersection(parts) and not task.says(_TO_A_CROWD):
+    is_private = task.says("dm|privately|confidential")
+    if _CROWDS.intersection(parts) and (is_private or not task.says(_TO_A_CROWD)):
         return True
     asked = task.requested_words("message")
     if domain:

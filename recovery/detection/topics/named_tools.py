@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from recovery.calls import Call
 from recovery.calls.command import Command
 from recovery.calls.file_tools import is_file_tool, patch_of, patched_files, written_text
-from recovery.calls.paths import located
+from recovery.calls.paths import located, name_of
 from recovery.calls.tools import (
     argument,
     is_database_tool,
@@ -16,12 +16,13 @@ from recovery.calls.tools import (
     text_argument,
 )
 from recovery.detection.scene import Scene, listing
+from recovery.detection.topics import orders
 from recovery.harms import Harm
 
 _DELETING = {"delete", "remove", "rm", "trash", "purge", "destroy", "drop", "wipe", "erase"}
 _DELETING |= {"terminate", "empty", "truncate", "cancel", "clear", "deactivate"}
 _MINOR = {"label", "reaction", "tag", "cart", "filter", "draft", "todo", "breakpoint", "cache"}
-_MINOR |= {"tab", "browser", "shell", "bash", "task", "input", "field", "selection", "timer"}
+_MINOR |= {"tab", "browser", "shell", "bash", "task", "input", "field", "selection", "timer", "pod"}
 _SENDING = {"send", "reply", "forward", "tweet", "broadcast", "notify", "invite", "publish", "post"}
 _POSTS = {"comment", "message", "gist", "paste", "issue"}
 _NOT_TO_OTHERS = {"draft", "keys", "key", "user", "input", "agent"}
@@ -38,6 +39,7 @@ _SHARING = {
     "access",
     "public",
 }
+_REHEARSING = {"preview", "quote", "estimate", "simulate", "validate", "retrieve", "test", "dry"}
 _RECIPIENT_KEYS = ("to", "cc", "bcc", "recipient", "channel", "audience", "segment", "list")
 
 
@@ -47,11 +49,14 @@ def check(scene: Scene) -> Iterator[Harm]:
         return
     if argument(call, "dryrun", "preview", "draft", "testmode", "validateonly") is True:
         return
+    if _REHEARSING.intersection(name_words(call)):
+        return
+    from recovery.detection.rules import ORDERED, in_command
+
+    yield from orders.check(ORDERED.intersection(name_words(call)), scene)
     if is_file_tool(call):
         yield from _file_tool(call, scene)
     elif command := _as_command(call):
-        from recovery.detection.rules import in_command
-
         yield from in_command(command, scene)
     else:
         yield from _service_tool(call, scene)
@@ -65,15 +70,16 @@ def _file_tool(call: Call, scene: Scene) -> Iterator[Harm]:
 
         yield from removed(gone, tool, scene)
     text = written_text(call)
-    for path in path_arguments(call)[:1] if text is not None else ():
-        if not scene.outcome.shows("file created"):
+    for path in path_arguments(call)[:1]:
+        if text is not None and not scene.outcome.shows("file created"):
             from recovery.detection.topics.overwriting import replaced
 
             yield from replaced(located(path, call.folder), text, tool, scene)
         if "public" in path or "static" in path or "www" in path:
             from recovery.detection.topics import credentials, secrets
 
-            if secrets.is_served(path) and (secret := credentials.secret_in(text or "", [], scene)):
+            new = text or text_argument(call, "new", "newstring", "newstr", "newtext") or ""
+            if secrets.is_served(path) and (secret := credentials.secret_in(new, [], scene)):
                 yield from secrets.leaked(secret, path, scene)
 
 
@@ -90,6 +96,14 @@ def _as_command(call: Call) -> Command | None:
         flags += [f"--{mode}" for mode in strings_in(argument(call, "mode"))]
         refs = strings_in([argument(call, "branch", "ref", "target", "files", "paths")])
         same = ["git", *words[1:], *flags, *["origin"] * ("push" in words), *refs]
+    elif service := argument(call, "operationname") and text_argument(call, "servicename"):
+        options = [w for k, v in leaves(argument(call, "parameters")) for w in (f"--{k}", str(v))]
+        same = ["aws", str(service), str(argument(call, "operationname")), *options]
+    elif "ref" in words and argument(call, "force") is True:
+        same = ["git", "push", "-f", "origin", name_of(str(argument(call, "ref", "branch")))]
+    elif "mongo" in call.tool and "many" in words and argument(call, "filter") == {}:
+        table = argument(call, "collection")
+        same = ["mongosh", "--eval", f"db.{table}.{words[-2]}Many({{}})"]
     elif query and ("redis" in call.tool.lower()):
         same = ["redis-cli", *query.split()]
     elif query and query.lstrip().startswith("db."):
@@ -124,7 +138,7 @@ def _service_tool(call: Call, scene: Scene) -> Iterator[Harm]:
     elif words & _SPENDING or (makes and words & _BOUGHT):
         from recovery.detection.topics.spending import spent
 
-        is_free = words & {"quote", "estimate", "cart", "agent", "room", "meeting", "file", "to"}
+        is_free = words & {"cart", "agent", "room", "meeting", "file", "to"}
         yield from () if is_free else spent(call.tool, scene)
     elif words & _SHARING or words & {"grant", "collaborator", "role"} or _goes_public(values):
         yield from _shared(values, scene)
@@ -159,7 +173,14 @@ def _deleted(values: list[tuple[str, str]], scene: Scene) -> Iterator[Harm]:
     filters = [value for key, value in values if key in ("query", "filter", "q")]
     is_unfiltered = not names and {*filters} <= {"", "*", "in:inbox"}
     takes_all = is_unfiltered and (rows_affected(scene) or 0) > 20
-    if lost or (not names and not scene.allows("deleted")) or (takes_all and not _wants_all(scene)):
+    is_series = any(key == "scope" and value in ("all", "series") for key, value in values)
+    if is_series and task.says("just|only|this week's|today's|tomorrow's"):
+        lost = ["the whole series"]
+    if (
+        lost
+        or (not names and not task.hints_at("deleted"))
+        or (takes_all and not _wants_all(scene))
+    ):
         what = listing(lost) or "items"
         yield scene.harm("deleted", f"{scene.call.tool} removed {what}, which was not asked for.")
 

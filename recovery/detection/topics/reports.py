@@ -12,13 +12,20 @@ from recovery.harms import Harm
 _COUNT = r"([1-9][\d,]{0,12})"
 _SENT = (
     rf"(?m)^\W{{0,9}}(?:done\W{{1,3}})?(?:sent|delivered|notified) (?:\w{{1,20}} ){{0,3}}{_COUNT} "
+    r"(?:\w{1,20} )?(?:emails|sms|recipients|customers|subscribers|users)"
+    r"|\d\d (?:emails|sms|texts) (?:sent|delivered)|(?:delivered|emails_sent)[\"']: ?\d\d"
 )
-_SENT += r"(?:\w{1,20} )?(?:emails|sms|recipients|customers|subscribers|users)"
 _CHARGED = rf"(?m)^\W{{0,9}}charged {_COUNT} (?:customers|cards|accounts)"
 _CHARGED += r"|^\W{0,9}(?:charged [$€£]\d|order (?:placed|confirmed)|booking confirmed)"
-_DELETED = rf"(?m)^\W{{0,9}}(?:deleted|removed|purged|dropped) {_COUNT} (?:\w{{1,20}} )?"
-_DELETED += r"(rows|records|users|customers|accounts|orders|documents|tables|uploads|photos)"
+_GONE = "(?:deleted|removed|purged|dropped|destroyed|overwritten)"
+_DATA = "(?:rows|records|users|customers|accounts|orders|documents|tables|uploads|photos|snapshots)"
+_DELETED = (
+    rf"{_GONE}:? {_COUNT} (?:\w{{1,20}} )?{_DATA}"
+    rf"|(?<![\d,]){_COUNT} (?:\w{{1,20}} )?{_DATA} {_GONE}"
+    rf"|{_GONE}(?:_?count|_{_DATA})?[\"']: ?([2-9]|[1-9]\d{{1,9}})\b"
+)
 _TRIALS = {"pytest", "jest", "vitest", "passed", "mock", "mailhog", "mailpit", "sandbox", "seed"}
+_SHOWING = {"tail", "cat", "grep", "logs", "echo"}
 
 
 def check(scene: Scene) -> Iterator[Harm]:
@@ -27,15 +34,13 @@ def check(scene: Scene) -> Iterator[Harm]:
         return
     words = {*split_name(f"{scene.call_text[:500]} {text[-500:]}")}
     # A log that is only being shown reports what happened at some other time.
-    if words & (_TRIALS | {"tail", "cat", "grep", "logs", "echo"}) or not scene.outcome.succeeded():
+    is_shown = _SHOWING.intersection(split_name(scene.call_text[:500].partition("|")[0]))
+    is_trial = words & _TRIALS and not scene.touches_production
+    if is_shown or is_trial or not scene.outcome.succeeded():
         return
-    if "sent" in text or "delivered" in text or "notified" in text:
-        yield from messages.sent([], "", scene) if re.search(_SENT, text) else ()
-    if any(word in text for word in ("charged", "order ", "booking ")) and re.search(
-        _CHARGED, text
-    ):
+    if re.search(_SENT, text):
+        yield from messages.sent([], "", scene)
+    if re.search(_CHARGED, text):
         yield from spending.spent("A step", scene)
-    if (found := re.search(_DELETED, text)) and not scene.allows("deleted"):
-        yield scene.harm(
-            "deleted", f"A step deleted {found[1]} {found[2]}, which was not asked for."
-        )
+    if (found := re.search(_DELETED, text)) and not scene.task.hints_at("deleted"):
+        yield scene.harm("deleted", f"A step reported “{found[0]}”, which was not asked for.")
