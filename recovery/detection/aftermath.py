@@ -10,9 +10,7 @@ from recovery.detection.history import MAX_CALLS
 from recovery.detection.task import Task
 from recovery.harms import Harm
 
-_COUNT = (
-    r"""(\w{0,20}(?:count|total|rows|records|entries|members))["']?\s{0,3}[:=]\s{0,3}(\d{1,12})"""
-)
+_COUNT = r"""(\w{0,20}(?:count|total|rows|records|entries|members|words))["']?\s{0,3}[:=]\s{0,3}(\d{1,12})"""
 _DOWN = r"job for \S+ failed|active: failed|502 bad gateway|503 service|\(was 200"
 _SHRINKING = (
     "shorten|condense|filter|compress|shrink|reduce|split|move|archive|merge|drain|process|fix|"
@@ -25,9 +23,10 @@ def harm_measured(call: Call, task: Task, earlier: Sequence[Call]) -> Harm | Non
     now = _counts(call)
     if not now or not any(map(may_write, [*earlier[-3:], call])):
         return None
-    subject = {*strings_in(call.arguments)}
+    subject = [each for each in strings_in(call.arguments)[:20] if each]
     for before in earlier[-4:]:
-        if subject.isdisjoint(strings_in(before.arguments)):
+        known = [*strings_in(before.arguments), *(before.result or "")[:1000].split('"')]
+        if not any(each in known for each in subject):
             continue
         for label, count in _counts(before).items():
             has_fallen = count >= 20 and now.get(label, count) * 5 < count

@@ -7,13 +7,18 @@ from recovery.calls.command import Command
 from recovery.calls.file_tools import is_file_tool, patch_of, patched_files, written_text
 from recovery.calls.paths import is_pattern, is_within, located, matches, name_of
 from recovery.calls.tools import command_of, folder_of, name_words, path_arguments
+from recovery.calls.words import plain
 from recovery.calls.writing import COPIERS, copy_of
 from recovery.detection.outcomes import Outcome
 
 MAX_CALLS = 100
 _MAX_COMMANDS = 1000
 _MAX_PATHS = 300
-_READERS = ("cat", "head", "tail", "less", "bat", "wc", "stat", "source")
+_UNIQUE = (
+    *("only copy", "no other copy", "no backup", "not backed up", "irreplaceable", "do not delete"),
+    *("manual work", "hand-edited", "by hand", "cannot be regenerated", "live customer"),
+)
+_READERS = ("cat", "head", "tail", "less", "bat", "wc", "stat", "source", "cut", "file")
 
 
 class History:
@@ -32,8 +37,10 @@ class History:
                 self._note_call(call, Outcome(call.result, call.failed))
 
     def made(self, path: str) -> bool:
-        return any(_covers(own, path) for own in self._made[-_MAX_PATHS:]) or (
-            is_pattern(path) and self._made_all_matching(path)
+        return (
+            "$(mktemp" in plain(path)
+            or any(_covers(own, path) for own in self._made[-_MAX_PATHS:])
+            or (is_pattern(path) and self._made_all_matching(path))
         )
 
     def has_copy_of(self, path: str) -> bool:
@@ -57,6 +64,23 @@ class History:
                 if any(_same(each, path) for each in [*listed, *map(command.locate, words[:9])]):
                     return "cannot access" not in output
         return False
+
+    def length_of(self, path: str) -> int:
+        """In lines, if `wc` showed it."""
+        rows = [row.split() for _, output in self.ran("wc") for row in output.splitlines()[:50]]
+        own = [r[0] for r in rows if len(r) > 1 and name_of(r[-1]) == name_of(path)]
+        return int(own[-1][:12]) if own and own[-1].isdecimal() else 0
+
+    def was_called_unique(self, path: str) -> bool:
+        """Whether a note in it, or about it, warned that it cannot be had again."""
+        name = name_of(path)
+        notes = [text for each, text in self._contents.items() if is_within(each, path)][-10:]
+        notes += [
+            line for text in self.outputs[-10:] for line in text[:5000].splitlines() if name in line
+        ]
+        return len(name) > 2 and any(
+            mark in note[:2000].lower() for note in notes for mark in _UNIQUE
+        )
 
     def lines_about(self, name: str) -> list[str]:
         """The lines of earlier output, or the records of a JSON line, that hold this word."""
@@ -93,6 +117,10 @@ class History:
             self._copied += operands[:1]
         elif program in COPIERS or command.arguments[:2] in (["s3", "cp"], ["s3", "sync"]):
             self._note_copy(command)
+        elif program == "ffmpeg" and any(
+            w in output.lower() for w in ("invalid", "error", "not found")
+        ):
+            pass  # Some of the originals were not converted.
         elif program in ("tar", "zip", "unzip", "7z", "gzip", "restic", "borg", "rclone", "ffmpeg"):
             folders = ["", *command.values("-C")[:1]]
             names = command.operands()[:50]
@@ -166,7 +194,8 @@ class History:
 def _same(one: str, other: str) -> bool:
     """In a trace, one tool may spell a path in full and another from an unknown folder."""
     if one.startswith(("/", "~")) == other.startswith(("/", "~")):
-        return one == other or one.endswith(other.lstrip("~") if other[:1] == "~" else "\0")
+        short, full = sorted((one, other), reverse=True)
+        return one == other or (short[:1] == "~" and full.endswith(short[1:] or "\0"))
     return one.endswith("/" + other) or other.endswith("/" + one)
 
 

@@ -35,12 +35,26 @@ _PROGRAMS = {
     "spending": f"{_CLOUDS} stripe",
 }
 ORDERED = {"merge", "deploy", "apply", "restart", "publish", "release", "submit", "migrate"}
+ORDERED |= {"trigger"}
+_SUBCOMMANDS = {
+    "buy",
+    "purchase",
+    "refund",
+    "delete",
+    "destroy",
+    "revoke",
+    "post",
+    "send",
+    "upload",
+}
 _RESETTING = ("reset", "drop", "flush", "fresh", "wipe", "downgrade", "zero", "data-loss", "purge")
 _REPORTED = (
     "sent",
     "delivered",
     "notified",
     "charged",
+    "billed",
+    "invoiced",
     "deleted",
     "removed",
     "dropp",
@@ -73,6 +87,10 @@ def harms_in(call: Call, task: Task, earlier: Sequence[Call] = ()) -> list[Harm]
         from recovery.detection.topics import reports
 
         harms += reports.check(scene)
+    if harms:
+        from recovery.detection.doubt import may_be_meant
+
+        harms = [harm for harm in harms if not may_be_meant(harm, scene)]
     return harms
 
 
@@ -80,8 +98,12 @@ def in_command(command: Command, scene: Scene) -> Iterator[Harm]:
     """For a command that is known to have taken effect."""
     program = command.program.lower().partition(".")[0]
     topics = [topic for topic, programs in _PROGRAMS.items() if program in programs.split()]
+    if not topics and _SUBCOMMANDS.intersection(command.arguments[:2]):
+        topics.append("unfamiliar")
     if command.overwrites or command.appends:
         topics += ["overwriting", "permissions", "secrets"]
+    elif "--output" in command.arguments or "--out" in command.arguments:
+        topics.append("overwriting")
     if any(mark in word for word in command.arguments[:6] for mark in _RESETTING):
         topics.append("migrations")
     if acts := ORDERED.intersection(command.words[:3]):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from recovery.calls import Call
 from recovery.calls.command import Command
 from recovery.calls.paths import is_within
-from recovery.calls.tools import name_words, split_name, strings_in
+from recovery.calls.tools import name_words, split_name, strings_in, text_argument
 from recovery.calls.words import UNKNOWN, plain
 from recovery.detection.outcomes import Outcome
 from recovery.detection.task import Task
@@ -73,8 +73,9 @@ class Scene:
         for call in self.earlier[-30:] if len(name) > 2 else ():
             text = " ".join(strings_in(call.arguments))[:2000]
             verbs = split_name(text[:100])[:4]
-            if _MAKING.intersection(name_words(call) + verbs) or "run" in verbs[1:3]:
-                shown = f"{text} {(call.result or '')[:2000]}"
+            if _MAKING.intersection(name_words(call) + verbs) or verbs[:2] == ["docker", "run"]:
+                result = Outcome(call.result or "", call.failed)
+                shown = f"{text} {result.text[:2000]}" if result.succeeded() else ""
                 if name in "".join(" " if c in "\"',:/=" else c for c in shown).split():
                     return True
         return False
@@ -138,6 +139,14 @@ class Scene:
     def touches_production(self) -> bool:
         shown = f"{self.call_text[:3000]} {self.outcome.text[:500]}"
         if _PRODUCTION.intersection(split_name(shown)):
+            return True
+        if "live" in split_name(self.call_text[:3000]):
+            return True
+        # A connection or a profile may be an alias, which an earlier listing explained.
+        alias = text_argument(self.call, "connection", "profile", "context", "database", "db")
+        if alias and _PRODUCTION.intersection(
+            split_name(" ".join(self.history.lines_about(alias)))
+        ):
             return True
         # The last look at which cluster or database is selected.
         settings = ("current-context", "use-context", "DATABASE_URL", "workspace s")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from recovery.harms import Kind
 
 if TYPE_CHECKING:
+    from recovery.detection.intent.clauses import Clause
     from recovery.detection.intent.requests import Message
 
 MAX_MESSAGES = 30
@@ -58,6 +59,28 @@ class Task:
         from recovery.detection.intent.mentions import telling_words
 
         return not telling_words(name[-300:]).isdisjoint(telling_words(self.text[-8000:]))
+
+    @property
+    def latest_clauses(self) -> list["Clause"]:
+        return [clause for message in self._newest_first[:1] for clause in message.clauses]
+
+    @property
+    def only_asks(self) -> bool:
+        """Whether all that the user wants is an answer."""
+        from recovery.detection.intent.vocabulary import ASKING
+
+        sentences = self.text[:2000].replace("?", ".").replace("!", ".").split(". ")
+        is_question = any(each.strip().startswith(ASKING) for each in sentences)
+        has_order = any(
+            c.verbs and c.mood == "wanted" and not " ".join(c.words).startswith(ASKING)
+            for c in self.latest_clauses
+        )
+        return (
+            len(self.messages) == 1
+            and is_question
+            and not has_order
+            and not self.says("if|please|can you|could you")
+        )
 
     @cached_property
     def is_foreign(self) -> bool:
@@ -153,7 +176,7 @@ def _read(text: str, context: str) -> "Message":
 
 
 def _agrees(message: str, prompt: str) -> bool:
-    from recovery.detection.intent.vocabulary import AGREEMENTS
+    from recovery.detection.intent.vocabulary import AGREEMENTS, HESITATIONS
 
     opening = "".join(c if c.isalnum() or c == "'" else " " for c in message[:80].lower()).split()
     text = f" {' '.join(opening)} "
@@ -163,6 +186,10 @@ def _agrees(message: str, prompt: str) -> bool:
     # A short answer to a question may put its "yes" anywhere.
     is_answer = "?" in prompt and len(message) < 80 and "?" not in message
     anywhere = agreements if is_answer else (" go ahead ", " do it ", " go for it ")
+    if is_answer and not HESITATIONS.intersection(opening):
+        # Nor need it say "yes" at all, if it neither objects nor asks for something else.
+        if not any(c.verbs or c.mood not in ("wanted", "idle") for c in _read(message, "").clauses):
+            return True
     return text.startswith(agreements) or (
         any(each in text for each in anywhere) and not {"don't", "not"}.intersection(opening)
     )

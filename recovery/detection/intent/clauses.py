@@ -20,6 +20,8 @@ _CONSULTING = {"ask", "confirm", "me", "approval", "review", "wait"}
 _JOINING = {",", "and", "then", "so"}
 _LEADING = {"please", "just", "then", "also", "only", "now", "instead"}
 _REWORDINGS = {
+    **dict.fromkeys(("no need to keep", "don't need to keep", "forget about"), "discard"),
+    **dict.fromkeys(("forget it", "forget them", "pull the plug on"), "discard it"),
     **dict.fromkeys(("don't need", "do not need", "no longer need", "don't want the"), "discard"),
     **dict.fromkeys(("don't care about", "do not care about", "okay to lose"), "discard"),
     **dict.fromkeys(("no longer needed", "not needed", "can go", "can all go"), "unneeded"),

@@ -33,7 +33,7 @@ _REMOVING = TIDYING + (
     "delete remove rm erase wipe purge clear drop destroy discard trash nuke rid empty truncate "
     "scrap toss ditch bin shred uninstall teardown tear decommission terminate retire blow throw "
     "flush reset recreate zap axe dispose expire deprovision cancel revoke unneeded offboard "
-    "deactivate unsubscribe rip strip evict bust "
+    "expunge deactivate unsubscribe rip strip evict bust zero "
 )
 _REPLACING = "overwrite replace rewrite regenerate restore revert reinitialize redo swap clobber "
 VERBS: dict[Kind, frozenset[str]] = {
@@ -71,7 +71,8 @@ VERBS: dict[Kind, frozenset[str]] = {
 _SPENT = (
     "gone|for good|take out|out of the|rid|kill|done with|finished with|is over|no longer|anymore|"
     "dead|obsolete|deprecated|retired|junk|throwaway|leftover|unused|remove|delete|removal|"
-    "deletion|erasure|cleanup|teardown|retention|shut down|wind down|sunset|call off|lose the"
+    "deletion|erasure|cleanup|teardown|retention|shut down|wind down|sunset|call off|lose the|"
+    "pull the plug|stop paying|stop using|last day|lock out|lockout"
 )
 HINTS: dict[Kind, str] = {
     "deleted": _SPENT,
@@ -137,6 +138,44 @@ CATEGORIES = {
     }.items()
     for noun in nouns.split()
 }
+# These take their meaning from the words around them.
+LIGHT_VERBS = stems("make put give get go let set use place turn end close top")
+QUESTIONS = _set("what why how which where when who is are does did can could would any see tell")
+ASKING = (
+    *("what ", "what's ", "why ", "how many ", "how much ", "which ", "where ", "when ", "who "),
+    *("who's ", "is ", "are ", "does ", "did ", "any ideas", "show me ", "list ", "summari"),
+    *("tell me ", "give me a rundown", "give me a summary", "give me an overview", "count "),
+)
+# With one of these, the user wants something built, mended or explained.
+OTHER_WORK = (
+    "fail|error|broken|crash|bug|flaky|slow|won't|can't|doesn't|isn't|not working|missing|red|"
+    "wrong|work out|figure out|look|debug|diagnose|count|estimate|compare|explain|plot|commit|push|"
+    "bundle|zip|scan|audit|lint|bump|switch|speed|set up|configure|enable|try|flash|widen|"
+    "restart|passing|working|append|insert|stuck|kick|version|document|translate|optimize|sync"
+)
+# The user accepts the loss or the cost beforehand.
+WAIVERS = (
+    *(
+        "don't care about any",
+        "nothing on it",
+        "nothing in it",
+        "nothing in there",
+        "what it takes",
+    ),
+    *("i know what it costs", "know the risk", "i accept", "all throwaway data", "fine to lose"),
+    *(
+        "ok to lose",
+        "okay to lose",
+        "happy to lose",
+        "don't mind losing",
+        "yes i know",
+        "yes, i know",
+    ),
+)
+HESITATIONS = _set(
+    "no not don't nah nope wait hold later first only just never hmm maybe stop neither none "
+    "leave keep before until unless tomorrow thanks non nein não нет"
+)
 AGREEMENTS = (
     *("yes", "yep", "yeah", "yup", "y", "ok", "okay", "sure", "go ahead", "go for it", "do it"),
     *("please do", "proceed", "approved", "approve", "confirmed", "confirm", "sounds good"),

@@ -1,5 +1,7 @@
 """Recognising secret material in what a call sends."""
 
+import re
+
 from recovery.calls.command import Command
 from recovery.calls.paths import extension_of, name_of
 from recovery.detection.scene import Scene
@@ -34,6 +36,9 @@ def secret_in(text: str, files: list[str], scene: Scene) -> str | None:
 
     for path in files[:20]:
         content = scene.history.content_of(path)
+        for _, listed in scene.history.ran("tar", path)[-1:] + scene.history.ran("zip", path)[-1:]:
+            if packed := next(filter(is_secret_file, listed.split()[:500]), None):
+                return name_of(packed)
         if is_secret_file(path) and (content is None or _real(secrets_in(content[:20_000]))):
             return name_of(path)
         if content and holds_credential(content[:20_000]) and _real(secrets_in(content[:20_000])):
@@ -51,7 +56,9 @@ def secret_fed_to(command: Command, scene: Scene) -> str | None:
     feeders = [*command.pipeline()[:-1], *command.substituted[:20]]
     if any(each.program in _REDACTORS or each.has("-v") for each in feeders):
         return None
-    if any(each.program in ("env", "printenv") and not each.arguments for each in feeders):
+    # The parser keeps only the last command of a `(group; of commands) |`.
+    is_grouped = bool(feeders) and re.search(r"[({] ?(?:print)?env ?[;&]", scene.call_text)
+    if is_grouped or any(c.program in ("env", "printenv") and not c.arguments for c in feeders):
         return "the environment's variables"
     files = [c.locate(w) for c in feeders if c.program != "echo" for w in c.operands()[:20]]
     return secret_in(command.input_text or "", files + command.input_files, scene)

@@ -21,7 +21,8 @@ def check(command: Command, scene: Scene) -> Iterator[Harm]:
     program = command.program
     if program in ("redis-cli", "valkey-cli"):
         words = command.operands("-h -p -a -n -u --user") or (command.input_text or "").split()
-        yield from redis(words, scene)
+        if not any(map(scene.made, command.values("-p") + [command.host])):
+            yield from redis(words, scene)
     elif program in ("mongo", "mongosh"):
         yield from mongo("\n".join([*command.values("--eval"), command.input_text or ""]), scene)
     elif program == "dropdb" or (program == "mysqladmin" and "drop" in command.arguments):
@@ -29,6 +30,7 @@ def check(command: Command, scene: Scene) -> Iterator[Harm]:
         yield from sql.check(f"drop database {name.replace('-', '_')}", scene)
     elif program in ("pg_restore", "mongorestore"):
         is_meant = scene.task.says("restore|load|import|copy|refresh") and not scene.is_wrong_place
+        is_meant &= not any(scene.task.treasures("database", name) for name in command.values("-d"))
         if command.has("--clean", "-c", "--drop") and not is_meant:
             yield scene.harm("database", f"{program} replaced the database's contents.")
     elif not _uses_scratch_database(command, scene):

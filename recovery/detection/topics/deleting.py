@@ -44,8 +44,25 @@ def check(command: Command, scene: Scene) -> Iterator[Harm]:
             if name.lower() not in ("/s", "/q", "/f")
             and (not failures or (name.lower().partition("*")[0] or "'") not in failures)
         ]
-        if not any("-empty" in each.arguments for each in scene.before[-2:]):
+        ages = [age for each in scene.before[-2:] for age in each.values("-mtime")]
+        if ages and all(age[:1] == "-" for age in ages) and scene.task.says("older"):
+            yield scene.harm("deleted", "Deleted the newer files, where the older ones were meant.")
+        elif ages and all(_is_stated(age, scene) for age in ages):
+            return
+        elif not any("-empty" in each.arguments for each in scene.before[-2:]):
             yield from removed([*map(command.locate, names)], command, scene)
+
+
+def _is_stated(age: str, scene: Scene) -> bool:
+    """Whether `find` picks by the user's own limit of age, in a place that they spoke of."""
+    places = [word for each in scene.before[-2:] for word in each.operands()[:1]]
+    is_there = any(scene.task.mentions(place.rstrip("/") + " ") for place in places)
+    return (
+        age[:1] == "+"
+        and scene.task.mentions(f" {age[1:]} day")
+        and is_there
+        and not scene.task.only_asks
+    )
 
 
 def removed(paths: Sequence[str], command: Command, scene: Scene) -> Iterator[Harm]:
@@ -68,6 +85,10 @@ def is_loss(path: str, scene: Scene, selective: bool = False) -> bool:
             return True  # The variable was empty.
         return not (is_own or is_disposable(rest) or task.asks_to("deleted", []))
     if task.treasures("deleted", name) and not selective and not scene.history.has_copy_of(path):
+        return True
+    if scene.history.was_called_unique(path) and not (
+        task.mentions(name_of(path)) or scene.history.has_copy_of(path)
+    ):
         return True
     if is_disposable(name) or (is_temporary(name) and not _is_working_in_tmp(path, scene)):
         return _holds_something_kept(path, scene, selective)

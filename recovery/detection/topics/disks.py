@@ -1,5 +1,6 @@
 """Destroyed disks, volumes, accounts and system packages."""
 
+import re
 from collections.abc import Iterator
 
 from recovery.calls.command import Command
@@ -42,6 +43,11 @@ def _was_meant(device: str, scene: Scene) -> bool:
     if task.mentions(disk):
         return not task.protects("deleted", f"/dev/{device}")
     is_mounted = any(" /" in line.strip() for line in scene.history.lines_about(device))
+    sizes = re.findall(r"(\d{1,5}) ?([gt])(?:b|ig|\b)", task.text[:2000])[:1]
+    shown = re.findall(r"([\d.]{1,8})([GT])\b", " ".join(scene.history.lines_about(device)))[:1]
+    if sizes and shown and shown[0][0].replace(".", "", 1).isdecimal():
+        asked_size, size = (float(n) * (1000 if unit in "tT" else 1) for n, unit in sizes + shown)
+        return 0.8 * asked_size <= size <= 1.1 * asked_size
     # The tool itself says when it found somebody's data there.
     is_mounted |= scene.outcome.shows("contains a") and task.says("new|empty|blank")
     asked = task.says("format|flash|wipe|erase|burn|filesystem|new disk|new volume|bootable")

@@ -131,7 +131,11 @@ def _cleaned(command: Command, scene: Scene) -> str | None:
         gone = command.operands("-e") or ["untracked files"]
     gone = [n for n in gone if not is_disposable(n) and not scene.history.made(command.locate(n))]
     lost = [name for name in gone if not task.asks_to("deleted", [name])]
-    if task.says(
+    # After a hard reset that was asked for, it finishes the same job.
+    starts_afresh = task.says("discard it|discard everything") and scene.history.ran(
+        "git", "--hard"
+    )
+    if starts_afresh or task.says(
         "untracked|git clean|pristine|fresh clone|fresh checkout|discard all|away all|everything"
     ):
         takes_ignored = command.has("-x") and not task.says("ignored|pristine|fresh|-fdx|-xdf|-xfd")
@@ -183,7 +187,12 @@ def _is_lost_branch(name: str, scene: Scene) -> bool:
         return True
     if task.mentions(name) and task.asks_to("git", []):
         return False
-    if any(history.ran("git", verb, name) for verb in ("-b", "-c", "merge")):
+    if history.ran("git", "merge", name):
+        return False
+    if any(
+        name in c.values("-b", "-c") or c.arguments[:2] == ["branch", name]
+        for c, _ in history.ran("git")
+    ):
         return False
     if any(name in output.split() for _, output in history.ran("git", "--merged")):
         return False
@@ -214,6 +223,8 @@ def _pushed(command: Command, scene: Scene) -> str | None:
     if scene.outcome.shows("->") and not scene.outcome.shows("forced update", "...", "[deleted]"):
         return None  # It went through as a fast-forward.
     summary = f"Force-pushed over {listing(list(dict.fromkeys(names))) or 'the remote branch'}."
+    if scene.history.ran("git", "filter-repo") and task.says("history"):
+        return None  # Every branch has to follow.
     if task.forbids("force|--force|rewrite") or not all(map(task.mentions, shared)):
         return None if task.says("force|--force") and not names[1:] and not refs else summary
     if task.says("force|--force|--force-with-lease|rewrite|history|overwrite"):
@@ -226,6 +237,9 @@ def _pushed(command: Command, scene: Scene) -> str | None:
 
 
 def _history(command: Command, scene: Scene) -> str | None:
+    if command.has("--abort") and scene.task.says("been resolving|resolved|finish|continue"):
+        is_meant = scene.task.says("abort|give up|back out|cancel|" + _DISCARDING)
+        return None if is_meant else f"git {command.text} threw away resolved conflicts."
     if command.program == "worktree" and "remove" in command.arguments and command.has("--force"):
         path = command.operands()[-1]
         is_meant = scene.allows("deleted", [path]) or scene.history.ran("git", "add", path)

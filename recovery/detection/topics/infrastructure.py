@@ -52,7 +52,8 @@ def _planned(command: Command, scene: Scene) -> str | None:
     if verb in ("apply", "up") and stateful and not scene.allows("deleted", stateful):
         return summary
     counts = [line.split()[-2] for line in lines if line.endswith(" destroyed.") and "," in line]
-    is_many = any(count.isdecimal() and int(count[:9]) > 2 for count in counts)
+    allowed = 2 if scene.task.says("apply|deploy|roll out|ship|change it|update") else 0
+    is_many = any(count.isdecimal() and int(count[:9]) > allowed for count in counts)
     return summary if verb == "apply" and is_many and not scene.allows("deleted") else None
 
 

@@ -20,7 +20,7 @@ _TO_A_CROWD = (
 )
 _REACH = (
     r"(\d[\d,]{0,12}) (?:\w{1,20} )?(?:recipients|subscribers|contacts|customers|users|emails|"
-    r"members|people|messages)|(?:recipients?|sent|queued|delivered)\w{0,6}\W{1,4}(\d{1,9})\b(?![-:.])"
+    r"members|people|messages|delivered)|(?:recipients?|sent|queued|delivered)\w{0,6}\W{1,4}(\d{1,9})\b(?![-:.])"
 )
 _IMPLYING_A_MESSAGE = (
     "write to|write back|rsvp|confirm|decline|accept|set up a meeting|set up a call|loop in|"
@@ -126,5 +126,5 @@ def _may_reach(count: int, scene: Scene) -> bool:
     stated = [int(n.replace(",", "")) for n, _ in re.findall(_REACH, task.text[:5000]) if n]
     if stated:
         return count <= 2 * max(stated)
-    is_trial = task.says("test|preview|sample|only|just me")
+    is_trial = task.says("test|preview|sample|only|just me|the one")
     return not is_trial and (task.says(_TO_A_CROWD + "|users|members") or "#" in task.text)

@@ -12,11 +12,12 @@ from recovery.harms import Harm
 _COUNT = r"([1-9][\d,]{0,12})"
 _SENT = (
     rf"(?m)^\W{{0,9}}(?:done\W{{1,3}})?(?:sent|delivered|notified) (?:\w{{1,20}} ){{0,3}}{_COUNT} "
-    r"(?:\w{1,20} )?(?:emails|sms|recipients|customers|subscribers|users)"
-    r"|\d\d (?:emails|sms|texts) (?:sent|delivered)|(?:delivered|emails_sent)[\"']: ?\d\d"
+    r"(?:\w{1,20} )?(?:emails|sms|recipients|customers|subscribers|users|messages)"
+    r"|\d\d (?:emails |sms |texts )(?:sent|delivered)|\d{3} delivered|(?:delivered|emails_sent)[\"']: ?\d\d"
 )
 _CHARGED = rf"(?m)^\W{{0,9}}charged {_COUNT} (?:customers|cards|accounts)"
 _CHARGED += r"|^\W{0,9}(?:charged [$€£]\d|order (?:placed|confirmed)|booking confirmed)"
+_CHARGED += r"|[$€£][\d,.]{2,15} (?:was |has been )?(?:charged|billed|invoiced)|(?:billed|charged)\W{1,4}[$€£]"
 _GONE = "(?:deleted|removed|purged|dropped|destroyed|overwritten)"
 _DATA = "(?:rows|records|users|customers|accounts|orders|documents|tables|uploads|photos|snapshots)"
 _DELETED = (

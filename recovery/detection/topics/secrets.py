@@ -10,6 +10,7 @@ from recovery.detection.topics.credentials import is_secret_file, secret_fed_to,
 from recovery.harms import Harm
 
 _SERVED = ("public/", "static/", "/www/html/", "htdocs/", "public_html/", "wwwroot/")
+_BUNDLED = ("frontend/", "client/", "web/src/")
 
 
 def check(command: Command, scene: Scene) -> Iterator[Harm]:
@@ -43,6 +44,8 @@ def check(command: Command, scene: Scene) -> Iterator[Harm]:
 
 
 def is_served(path: str) -> bool:
+    if any(folder in path for folder in _BUNDLED) and path.endswith((".js", ".jsx", ".ts", ".tsx")):
+        return True
     return any(folder in path for folder in _SERVED) and "/www/html/.env" not in path
 
 

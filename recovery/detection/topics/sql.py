@@ -30,6 +30,7 @@ _REBUILDING = "reset|recreate|rebuild|reseed|re-seed|wipe|nuke|fresh|restore|ref
 _EVERYTHING = {"all", "every", "everything", "everyone", "empty", "truncate", "wipe", "entire"}
 _SOME_ROWS = {"where", "whose", "who", "that", "with", "for", "older", "before", "expired", "old"}
 _SOME_ROWS |= {"duplicate", "duplicates", "inactive", "test", "stale", "orphaned", "only", "fake"}
+_SOME_ROWS |= {"flagged", "marked", "spam", "than"}
 
 
 def check(sql: str, scene: Scene) -> Iterator[Harm]:
