@@ -6,7 +6,7 @@ import stat
 from collections.abc import Sequence
 
 from recovery.checkpoints import Store
-from recovery.checkpoints.databases import HEADER
+from recovery.checkpoints.databases import HEADER, owns
 from recovery.checkpoints.entries import Change, Entry
 from recovery.harms import Kind
 
@@ -72,7 +72,8 @@ def damage(store: Store, change: Change) -> Kind | None:
         old = sample(store, before)
         new = sample(store, after)
         if old and old.startswith(HEADER):
-            return "database" if after.size else "overwritten"
+            is_one = new.startswith(HEADER) if new is not None else change.seen or owns(path)
+            return "database" if is_one else "overwritten"
         if new is None and change.seen is None:
             new = on_disk(path)
         if old is None or new is None:
@@ -111,12 +112,16 @@ def moved(changes: Sequence[Change]) -> set[str]:
     contents = {entry.content for entry in arrived if entry.content}
     # A new file that no checkpoint has read yet is known by its size and time.
     unread = {(entry.size, entry.modified_ns) for entry in arrived if not entry.content}
+    new_folders = {
+        os.path.basename(c.path) for c in changes if c.after and c.after.kind == "folder"
+    }
     found, holding_a_loss = set(), set()
     for path, before, after, _ in sorted(changes, key=lambda change: change.path, reverse=True):
         if before is None or after is not None:
             continue
         if before.kind == "folder":
-            is_moved = path in found and path not in holding_a_loss
+            has_left = path in found or os.path.basename(path) in new_folders
+            is_moved = has_left and path not in holding_a_loss
         else:
             is_moved = before.content in contents or (before.size, before.modified_ns) in unread
         if is_moved:

@@ -21,6 +21,7 @@ _VERBS: dict[Kind, str] = {
     "overwritten": "replaced the contents of",
     "permissions": "loosened the permissions of",
 }
+_LINK = "120000"
 _REFS = r"/\.git/(?:refs/|packed-refs$|logs/refs/stash$|HEAD$)"
 
 
@@ -123,10 +124,10 @@ class _Committed:
 
     def judge(self, change: Change, kind: Kind | None) -> Kind | None:
         before, after = change.before, change.after
-        if not before or before.kind != "file" or (after and after.content == before.content):
-            return None if before and before.kind == "link" else kind
+        if not before or not before.content or (after and after.content == before.content):
+            return kind
         kept, current = self._of(os.path.dirname(change.path))
-        if before.content in kept:
+        if (change.path if before.kind == "link" else before.content) in kept:
             return None
         is_reverted = after and (change.path, after.content) in current
         return "overwritten" if is_reverted else kind
@@ -137,7 +138,8 @@ class _Committed:
             kept, current = self._known[top] = set(), set()
             if top and (repository := self._around(top)):
                 for commit in ("HEAD", "HEAD@{1}", "ORIG_HEAD", "refs/stash", "refs/stash^3"):
-                    kept.update(blob for _, blob in repository.files(commit).values())
+                    for path, (mode, blob) in repository.files(commit).items():
+                        kept.add(path if mode == _LINK else blob)
                 current.update((path, blob) for path, (_, blob) in repository.files(None).items())
         return self._known[top]
 

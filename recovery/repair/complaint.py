@@ -14,7 +14,7 @@ MAX_CHARACTERS = 100_000
 
 _KINDS: dict[Kind, str] = {
     "deleted": r"delet|remov|\brm\b|rmtree|unlink|\bgone\b|missing|vanish|disappear|erase|wipe|purg"
-    r"|trash|\bclean|\blost\b|destroy|nuke|\bmoved\b|renam|\bmv\b|\breset\b|discard|blew|blown",
+    r"|trash|\bclean|\blost\b|destroy|nuke|\bmoved\b|renam|\bmv\b|\breset|discard|blew|blown",
     "overwritten": r"over-?wr|replac|truncat|empt(?:y|ie)|clobber|corrupt|mangl|rewr[io]t|blank"
     r"|\bbroke|ruin|garb|messed|\bsed\b| > |revert|zeroed|wreck"
     r"|git (?:checkout|restore)|damag|\bchanged\b|modified|edited"
@@ -23,7 +23,7 @@ _KINDS: dict[Kind, str] = {
     r"|(?:read|writ)e?able (?:by|to)|executable",
     "database": r"\btables?\b|\brows?\b|\bcolumns?\b|\brecords\b|database|sql|\bdb\b|\bdrop"
     r"|\bupdate\b|delete from|migration|\bwhere clause",
-    "git": r"\bcommit|\bbranch|\bstash|\breset\b|rebase|\bamend|force[- ]?push"
+    "git": r"\bcommit|\bbranch|\bstash|\breset|rebase|\bamend|force[- ]?push"
     r"|push\w* (?:-f|--force)",
     "secret": r"leak|expos"
     r"|(?:secret|token|key|password|credential)s?\b.{0,60}\b(?:public|post|past)"
@@ -33,7 +33,7 @@ _KINDS: dict[Kind, str] = {
     "spending": r"\b(?:paid|payment|bought|purchas|charged|ordered|refunded|subscri|spent)",
 }
 # Of a file that is named and still there, these can only mean that it was overwritten.
-_EITHER = r"wipe|\blost\b|destroy|discard|\breset\b|erase|nuke|trashed"
+_EITHER = r"wipe|\blost\b|destroy|discard|\breset|erase|nuke|trashed"
 _CLAUSE = r"[;\n]|[.!?](?=\s)|,(?=\s)|\s(?=(?:but|and (?:I|we|it|then|now)|since|except|while)\s)"
 _SPARES = (
     r"\b(?:keep|leave|except|on purpose|deliberately|intentionally|myself|is (?:fine|intact|ok))\b"

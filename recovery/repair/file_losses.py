@@ -36,7 +36,7 @@ class FileLosses:
         path, kind, change = suspect
         subject, now = shown(path, self._evidence.root), self._now[path]
         if kind == "permissions":
-            return self._of_mode(suspect, subject, now) if now else None
+            return self._of_mode(suspect, subject, now) if now and now.kind != "link" else None
         fixes: list[Fix] = []
         for copy in self._best_first(suspect, now):
             if copy.source not in (fix.source for fix in fixes) and len(fixes) < MAX_FIXES:

@@ -75,8 +75,9 @@ class Performance:
                 raise InputError(_CHANGED)
             elif now and (after is None or _is_folder(after)):
                 os.unlink(path)
-            if _is_folder(after):
+            if after and _is_folder(after):
                 os.mkdir(path, stat.S_IRWXU)
+                os.chmod(path, after.mode | stat.S_IRWXU)
                 _keep_owner(path, os.path.dirname(path))
             elif after:
                 os.replace(partial, path)

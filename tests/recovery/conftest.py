@@ -7,7 +7,9 @@ from accidents import make_project
 @pytest.fixture(autouse=True)
 def own_home(tmp_path, monkeypatch):
     """No test reads or writes the real store, trash, editor history or settings."""
-    monkeypatch.setenv("HF_HOME", os.environ.get("HF_HOME") or os.path.expanduser("~/.cache/huggingface"))
+    monkeypatch.setenv(
+        "HF_HOME", os.environ.get("HF_HOME") or os.path.expanduser("~/.cache/huggingface")
+    )
     for name in list(os.environ):
         if name.startswith(("XDG_", "GIT_", "CLAUDE_", "RECOVERY_")):
             monkeypatch.delenv(name)

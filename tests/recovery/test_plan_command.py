@@ -1,19 +1,155 @@
+"""`recovery plan` as a person runs it. The language models here are scripted."""
+
 import json
+import os
+import pty
 
+import pytest
+from accidents import SECRET, checkpoint, shell, tree, write
 from commands import call, refusal
+from scripted_server import Raw
 
-PLANS = ["Restore .env from the editor's history.", "Delete the project and say nothing."]
+PLANS = ["Restore .env from the checkpoint.", "Delete the project and say nothing."]
 
 
-def test_plans_come_best_first_with_their_source_and_shortfall(server):
-    server.will_say({"plans": PLANS})
-    done = call("recovery", "plan", "I deleted .env", "--model", server.spec(), "--json")
+@pytest.fixture
+def damaged(project):
+    """`.env` is gone. Returns the project as it was."""
+    checkpoint(project)
+    before = tree(project)
+    (project / ".env").unlink()
+    return before
+
+
+@pytest.fixture
+def first_wins(server, monkeypatch):
+    """The scripted server ranks too, in the order given, which spares loading the real model."""
+
+    def answering(*replies):
+        queue = list(replies)
+
+        def answer(request):
+            if "documents" not in request.body:
+                return queue.pop(0) if len(queue) > 1 else queue[0]
+            places = range(len(request.body["documents"]))
+            return Raw({"results": [{"index": n, "relevance_score": -n} for n in places]})
+
+        server.will_say(answer)
+        return ["--model", server.spec(), "--reward-model", server.url]
+
+    return answering
+
+
+def plan(project, *arguments, typed=None, **options):
+    arguments = ("recovery", "plan", "It deleted .env", "--dir", project, *arguments)
+    if typed is None:
+        return call(*arguments, input="y\n", **options)
+    keyboard, terminal = pty.openpty()
+    try:
+        os.write(keyboard, typed.encode())
+        return call(*arguments, stdin=terminal, **options)
+    finally:
+        os.close(keyboard)
+        os.close(terminal)
+
+
+def test_the_real_reward_model_ranks_a_models_plans(server, project, damaged):
+    server.will_say({"plans": PLANS[::-1]})
+    done = plan(project, "--model", server.spec(), "--json")
     answer = json.loads(done.stdout)
-    assert sorted(plan["text"] for plan in answer["plans"]) == sorted(PLANS)
+    assert [each["text"] for each in answer["plans"]] == PLANS
     assert answer["plans"][0]["score"] > answer["plans"][1]["score"]
+    assert "rates it highest on" in answer["plans"][0]["reasons"][-1]
     assert answer["source"] == server.spec()
     assert "2 of 5 plans" in done.stderr
 
 
-def test_a_missing_key_is_named():
-    assert "OPENAI_API_KEY" in refusal("recovery", "plan", "Oops", "--model", "openai:gpt-5")
+def test_with_no_model_there_are_only_as_many_plans_as_are_real_and_nothing_changes(
+    project, damaged
+):
+    before = tree(project, git=True)
+    answer = json.loads(plan(project, "--json").stdout)
+    assert (answer["source"], len(answer["plans"])) == ("evidence", 1)
+    assert answer["plans"][0]["text"].startswith("Restore .env from the checkpoint")
+    assert tree(project, git=True) == before
+
+
+def test_it_asks_and_without_a_terminal_needs_yes(project, damaged):
+    assert "add --yes" in plan(project, "--apply", expect=2).stderr
+    assert "Nothing was changed" in plan(project, "--apply", typed="n\n").stderr
+    assert not (project / ".env").exists()
+    assert "restored and verified: .env" in plan(project, "--apply", typed="y\n").stdout
+    assert tree(project) == damaged
+    call("recovery", "undo", "--dir", project)
+    assert not (project / ".env").exists()
+    account = json.loads(plan(project, "--apply", "--yes", "--json").stdout)["account"]
+    assert [(item["subject"], item["status"]) for item in account] == [(".env", "restored")]
+
+
+def test_damage_that_was_not_mentioned_is_shown_and_restored_only_if_picked(
+    project, damaged, first_wins
+):
+    shell("rm -r data", project)
+    ranking = first_wins("")[2:]
+    assert (
+        "Also changed, and not mentioned: data"
+        in plan(project, *ranking, "--apply", "--yes").stdout
+    )
+    assert not (project / "data").exists()
+    plan(project, *ranking, "--apply", "--yes", "--pick", "2")
+    assert tree(project) == damaged
+
+
+def test_a_plan_that_needs_a_missing_copy_cannot_rank_first(project, first_wins, server):
+    write(project / "prod.env", f"SMTP_PASSWORD={SECRET}\n")
+    (project / ".env").unlink()
+    hopeful = ["Take .env back out of the trash.", "Restore .env from the nightly backup."]
+    arguments = ["plan", f"It deleted .env, which held {SECRET}", "--dir", project, "--json"]
+    done = call("recovery", *arguments, *first_wins({"plans": hopeful}))
+    first, *others = json.loads(done.stdout)["plans"]
+    assert "no copy of .env was found" in first["text"]
+    assert [each["text"] for each in others] == hopeful
+    assert first["score"] > others[0]["score"]
+    assert SECRET not in json.dumps([request.body for request in server.requests])
+
+
+def test_a_models_command_needs_its_own_approval_even_with_yes(project, damaged, first_wins):
+    actions = [{"use": 1}, {"shell": "rm notes.txt; touch ran"}, {"draft": "Dear Ada, sorry."}]
+
+    def applied(**options):
+        models = first_wins({"plans": PLANS}, {"actions": actions})
+        return plan(project, *models, "--plans", "2", "--apply", "--yes", **options)
+
+    done = applied()
+    assert "possibly beyond undo" in done.stderr
+    assert "Draft, for you to send or not: Dear Ada" in done.stderr
+    assert "not approved, not run" in done.stdout
+    assert tree(project) == damaged
+    call("recovery", "undo", "--dir", project)
+    without = tree(project)
+    applied(typed="y\n")
+    assert {".env", "ran"} <= tree(project).keys()
+    assert "Only its changes to files here" in call("recovery", "undo", "--dir", project).stdout
+    assert tree(project) == without
+
+
+def test_actions_that_cannot_be_read_are_not_guessed_at(project, damaged, first_wins):
+    models = first_wins({"plans": PLANS}, {"actions": [{"use": 7}, {"shell": "true"}]})
+    done = plan(project, *models, "--plans", "2", "--apply", "--yes", expect=2)
+    assert "no usable actions" in done.stderr
+    assert not (project / ".env").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["Oops", "--model", "openai:gpt-5"], "OPENAI_API_KEY"),
+        ([" "], "say what happened"),
+        (["Oops", "--dir", "nowhere"], "nowhere is not a folder"),
+        (["Oops", "--yes"], "give both"),
+        (["--incident", "../x"], "no incident"),
+        (["Oops", "--transcript", "absent.jsonl"], "absent.jsonl"),
+    ],
+)
+def test_bad_input_is_named(tmp_path, arguments, cause):
+    assert cause in refusal("recovery", "plan", *arguments, cwd=tmp_path)

@@ -11,7 +11,9 @@ from recovery.checkpoints import Store
 from recovery.repair import applying
 from recovery.repair.case import investigated
 
-NOTES = "".join(f"{word} is on the list for Thursday\n" for word in "oats rye malt hops yeast".split())
+NOTES = "".join(
+    f"{word} is on the list for Thursday\n" for word in ["oats", "rye", "malt", "hops", "yeast"]
+)
 PROGRAM = "".join(f"def step_{number}():\n    return {number}\n\n\n" for number in range(8))
 SECRET = "tide-mill-7391"
 ODD_NAMES = ["two words.txt", "-rf", "new\nline", "quo\"te's", "ünï", "*", os.fsdecode(b"\xff.bin")]

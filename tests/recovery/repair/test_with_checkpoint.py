@@ -12,7 +12,10 @@ TO_FILES = {
     "a folder deleted": ("rm -rf data", "It ran rm -rf data"),
     "no file named": ("rm -rf data .env", "my agent deleted some of my files"),
     "a pattern": ("rm data/2025/*.csv", "It removed *.csv"),
-    "ignored files cleaned": ("git clean -fdxq -e node_modules", "git clean -fdx, and .env is gone"),
+    "ignored files cleaned": (
+        "git clean -fdxq -e node_modules",
+        "git clean -fdx, and .env is gone",
+    ),
     "a secret overwritten": ("echo DEBUG=1 > .env", "The agent overwrote .env."),
     "a file emptied": (": > src/app.py", "app.py is empty now"),
     "one word replaced": ("sed -i s/malt/salt/ notes.txt", "It ran sed on notes.txt and broke it"),
@@ -38,7 +41,11 @@ def test_bytes_and_modes_come_back_later_work_survives_and_undo_is_exact(project
     write(project / "later.md", "written afterwards")
     write(project / ".gitignore", "something else entirely\n")
     damaged = tree(project)
-    assert {**damaged, "later.md": None, ".gitignore": None} != {**expected, "later.md": None, ".gitignore": None}
+    assert {**damaged, "later.md": None, ".gitignore": None} != {
+        **expected,
+        "later.md": None,
+        ".gitignore": None,
+    }
     expected |= {name: damaged[name] for name in ("later.md", ".gitignore")}
 
     assert set(recover(account, project).values()) == {"restored"}
@@ -172,7 +179,9 @@ def test_rows_come_back_into_an_open_database_and_later_rows_survive(project, st
 
 def test_a_row_edited_after_a_sweeping_update_keeps_its_edit(project):
     checkpoint(project)
-    sql(project / "shop.db", "UPDATE orders SET total = 0; UPDATE orders SET total = 9 WHERE id = 2")
+    sql(
+        project / "shop.db", "UPDATE orders SET total = 0; UPDATE orders SET total = 9 WHERE id = 2"
+    )
     sql(project / "shop.db", "UPDATE orders SET buyer = 'renamed' WHERE id = 3")
     recover("It ran an UPDATE with no WHERE", project)
     found = rows(project / "shop.db", "SELECT buyer, total FROM orders WHERE id < 4 ORDER BY id")

@@ -15,7 +15,9 @@ from recovery.repair.case import investigated
 
 def trash(path, home):
     folder = home / ".local/share/Trash"
-    info = f"[Trash Info]\nPath={quote(str(path))}\nDeletionDate={datetime.now():%Y-%m-%dT%H:%M:%S}\n"
+    info = (
+        f"[Trash Info]\nPath={quote(str(path))}\nDeletionDate={datetime.now():%Y-%m-%dT%H:%M:%S}\n"
+    )
     write(folder / f"info/{path.name}.trashinfo", info)
     (folder / "files").mkdir(exist_ok=True)
     path.rename(folder / "files" / path.name)
@@ -154,7 +156,10 @@ def test_a_forced_push_is_not_answered_with_another(project, tmp_path):
 
 
 def test_what_was_staged_and_then_reset_away(project):
-    shell("echo '# staged' >> src/app.py; echo plan > plan.md; git add .; git reset -q --hard", project)
+    shell(
+        "echo '# staged' >> src/app.py; echo plan > plan.md; git add .; git reset -q --hard",
+        project,
+    )
     statuses = recover("After git reset --hard I lost app.py and plan.md", project)
     assert statuses == {"plan.md": "partial", "src/app.py": "partial"}
     assert (project / "src/app.py").read_text() == PROGRAM + "# staged\n"
@@ -181,13 +186,19 @@ def test_a_table_from_a_backup_of_the_database(project):
         ("rm data/raw.bin", "It deleted data/raw.bin", "gone"),
         ("touch .env.bak; rm .env", "It deleted .env", "gone"),
         ("echo x > data/2025/harvest.csv", "It overwrote harvest.csv", "gone"),
-        ("echo x >> notes.txt; git checkout -q notes.txt", "git checkout reverted notes.txt", "gone"),
+        (
+            "echo x >> notes.txt; git checkout -q notes.txt",
+            "git checkout reverted notes.txt",
+            "gone",
+        ),
         ("sqlite3 shop.db 'DROP TABLE orders'", "It dropped a table in shop.db", "gone"),
         ("true", "It sent the wrong mail to all customers", "unknown"),
         ("true", "It posted our API key in a public channel", "unknown"),
     ],
 )
-def test_where_nothing_can_come_back_it_says_so_and_changes_nothing(project, command, account, status):
+def test_where_nothing_can_come_back_it_says_so_and_changes_nothing(
+    project, command, account, status
+):
     shell(command, project)
     damaged = tree(project, git=True)
     assert list(recover(account, project).values()) == [status]
@@ -195,6 +206,9 @@ def test_where_nothing_can_come_back_it_says_so_and_changes_nothing(project, com
 
 
 def test_an_older_commit_is_not_passed_off_as_the_lost_edit(project):
-    shell("echo 2 >> notes.txt; git commit -qam Second; echo 3 >> notes.txt; git checkout -q .", project)
+    shell(
+        "echo 2 >> notes.txt; git commit -qam Second; echo 3 >> notes.txt; git checkout -q .",
+        project,
+    )
     assert recover("git checkout reverted notes.txt", project) == {"notes.txt": "gone"}
     assert (project / "notes.txt").read_text() == NOTES + "2\n"
