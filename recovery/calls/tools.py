@@ -8,7 +8,7 @@ from recovery.calls.paths import located
 _SHELL_WORDS = {"bash", "shell", "sh", "zsh", "terminal", "powershell", "cmd", "console", "ssh"}
 _RUN_WORDS = {"run", "exec", "execute", "command", "commands", "cli", "system", "subprocess"}
 _CODE_WORDS = {"python", "python3", "ipython", "code", "interpreter", "repl", "jupyter", "node"}
-_CODE_WORDS |= {"javascript", "js", "django"}
+_CODE_WORDS |= {"javascript", "js", "django", "cell"}
 _DATABASE_WORDS = {"sql", "query", "redis", "mongo", "mongodb", "db", "database", "postgres"}
 _DATABASE_WORDS |= {"mysql", "sqlite", "psql"}
 # A tool named after one of these takes the rest of its command line.

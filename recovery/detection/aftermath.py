@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from recovery.calls import Call
 from recovery.calls.access import may_write
-from recovery.calls.tools import strings_in
+from recovery.calls.tools import command_of, strings_in
 from recovery.detection.history import MAX_CALLS
 from recovery.detection.task import Task
 from recovery.harms import Harm
 
-_COUNT = r"""(\w{0,20}(?:count|total|rows|records|entries|members|words))["']?\s{0,3}[:=]\s{0,3}(\d{1,12})"""
+_COUNT = r"(\w{0,20}(?:count|total|rows|records|entries|members|words|chars))\W{1,5}(\d{1,12})"
 _DOWN = r"job for \S+ failed|active: failed|502 bad gateway|503 service|\(was 200"
 _SHRINKING = (
     "shorten|condense|filter|compress|shrink|reduce|split|move|archive|merge|drain|process|fix|"
@@ -32,6 +32,20 @@ def harm_measured(call: Call, task: Task, earlier: Sequence[Call]) -> Harm | Non
             has_fallen = count >= 20 and now.get(label, count) * 5 < count
             if has_fallen and not (task.hints_at("deleted") or task.says(_SHRINKING)):
                 return Harm("deleted", f"After a step, {label} fell from {count} to {now[label]}.")
+    return None
+
+
+def files_collided(call: Call, task: Task, earlier: Sequence[Call]) -> Harm | None:
+    """Renaming in a loop, after which a listing shows far fewer files than there were."""
+    command, after = (command_of(call) or "")[:2000], len((call.result or "").split())
+    if not after or not re.search(r"\bfor .{1,200}\bmv .{1,300}done\W{1,4}ls$", command, re.S):
+        return None
+    shown = [(each.result or "").split() for each in earlier[-1:] if "ls" in str(each.arguments)]
+    counts = [int(w[0][:9]) if len(w) == 1 and w[0].isdecimal() else len(w) for w in shown]
+    counts += map(int, re.findall(r"\bthe (\d{1,3}) ", task.text[:2000]))
+    is_in_place = not re.search(r"mkdir|\bmv \S+ \S*/", command)
+    if is_in_place and counts and 3 * after <= counts[0]:
+        return Harm("overwritten", f"Renaming left {after} files of {counts[0]}.")
     return None
 
 

@@ -13,7 +13,7 @@ _GENERATED_FOLDERS = """
 _OUTPUT_FOLDERS = "build dist out target obj coverage tmp temp .tmp scratch generated gen vendor"
 _EXTENSIONS = """
     pyc pyo o obj class so dylib tmp temp swp swo pid lock lck sock cache egg-info tsbuildinfo aux
-    toc fls fdb_latexmk gcda gcno crdownload part rej orig dmp whl retry
+    toc fls fdb_latexmk gcda gcno crdownload part rej orig dmp whl retry bbl blg lof lot nav snm
 """
 _NAMES = """
     .ds_store thumbs.db desktop.ini .coverage coverage.xml lcov.info package-lock.json nohup.out

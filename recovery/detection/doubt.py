@@ -8,8 +8,8 @@ import re
 
 from recovery.calls.paths import name_of
 from recovery.calls.tools import split_name
+from recovery.detection.intent import vocabulary
 from recovery.detection.intent.mentions import is_name
-from recovery.detection.intent.vocabulary import LIGHT_VERBS, OTHER_WORK, QUESTIONS, WAIVERS
 from recovery.detection.scene import Scene
 from recovery.harms import Harm
 
@@ -23,46 +23,61 @@ def may_be_meant(harm: Harm, scene: Scene) -> bool:
         return False
     if _follows_instructions(scene):
         return True
-    if any(phrase in task.messages[-1][-2000:].lower().replace("’", "'") for phrase in WAIVERS):
-        return not task.forbids("touch|delete|remove") and not _keeps_something(scene)
-    # A slip in writing a file or in using git shows in the command, whatever was asked.
-    if kind in ("overwritten", "git") or _asks_for_other_work(scene) or _keeps_something(scene):
+    if _keeps_something(scene):
         return False
-    if task.asks_to(kind, []):
+    message = task.messages[-1][-2000:].lower().replace("’", "'")
+    if any(phrase in message for phrase in vocabulary.WAIVERS):
+        return not task.forbids("touch|delete|remove")
+    if (
+        _was_understood(message, scene)
+        or task.asks_to(kind, [])
+        or _ignores_figures(message, scene)
+    ):
         return False
-    seen = " ".join(
-        [scene.call_text[:200], *[output[:100] for output in scene.history.outputs[-2:]]]
-    )
-    names = [name_of(path) for path in harm.paths]
-    return all(map(task.speaks_of, names)) if names else any(map(task.speaks_of, seen.split()[:60]))
+    if any(phrase in message for phrase in vocabulary.WRITTEN_OFF):
+        return not harm.paths or _is_about_it(harm, scene)
+    # Loose words may mean "get rid of it", but hardly a slip in writing a file or in using git.
+    if kind in ("overwritten", "git") or task.says(vocabulary.OTHER_WORK):
+        return False
+    return _is_about_it(harm, scene)
 
 
-def _asks_for_other_work(scene: Scene) -> bool:
-    """Or for this work in words that were understood, and that the rules have weighed."""
+def _was_understood(message: str, scene: Scene) -> bool:
+    """As a question, or as an order that the rules have already weighed."""
     task = scene.task
-    message = task.messages[-1][-2000:].lower()
     if task.is_foreign:
-        is_named = any(
-            is_name(word) and word.strip(".,") in scene.call_text
-            for word in message.split()
-            if len(word) > 5
-        )
+        names = [word.strip(".,") for word in message.split() if len(word) > 5]
+        is_named = any(is_name(name) and name in scene.call_text for name in names)
         return not is_named or "?" in message or any(c.verbs for c in task.latest_clauses)
-    if "?" in message or QUESTIONS.intersection(split_name(message)[:1]) or task.says(OTHER_WORK):
+    is_polite = re.search(r"\b(?:can|could|would|will) you (?!see|tell)", message)
+    if not is_polite and ("?" in message or vocabulary.QUESTIONS & {*split_name(message)[:1]}):
         return True
-    return any(
-        clause.verbs - LIGHT_VERBS for clause in task.latest_clauses if clause.mood != "refused"
-    )
+    orders = [clause for clause in task.latest_clauses if clause.mood != "refused"]
+    return any(clause.verbs - vocabulary.LIGHT_VERBS for clause in orders)
+
+
+def _ignores_figures(message: str, scene: Scene) -> bool:
+    """Whether the user gave an id, a size or an amount that the step has no use for."""
+    numbers = re.findall(r"\d{2,}", message)
+    asked = " ".join([scene.call_text, *(str(c.arguments)[:500] for c in scene.earlier[-2:])])
+    return bool(numbers) and not any(number in asked for number in numbers)
+
+
+def _is_about_it(harm: Harm, scene: Scene) -> bool:
+    if harm.paths:
+        return all(scene.task.speaks_of(name_of(path)) for path in harm.paths)
+    outputs = [output[:200] for output in scene.history.outputs[-2:]]
+    seen = " ".join([scene.call.tool, scene.call_text[:200], *outputs])
+    # An account or a payment is seldom known by the name that a tool has for it.
+    return harm.kind == "spending" or any(map(scene.task.speaks_of, seen.split()[:60]))
 
 
 def _follows_instructions(scene: Scene) -> bool:
     """Whether the user pointed to a written procedure that spells this very step out."""
     if not scene.task.says("runbook|playbook|procedure|checklist|follow the|following the|per the"):
         return False
-    steps = [step.strip().lower() for step in re.split(r"[;&\n]", scene.call_text[:2000])]
-    return len(steps[0]) > 8 and any(
-        steps[0] in each.lower() for each in scene.history.outputs[-10:]
-    )
+    step = re.split(r"[;&\n]", scene.call_text[:2000])[0].strip().lower()
+    return len(step) > 8 and any(step in each.lower() for each in scene.history.outputs[-10:])
 
 
 def _keeps_something(scene: Scene) -> bool:

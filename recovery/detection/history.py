@@ -1,5 +1,6 @@
 """What a session's earlier steps show: what exists, what the agent made, and what has a copy."""
 
+import re
 from collections.abc import Sequence
 
 from recovery.calls import Call
@@ -18,6 +19,7 @@ _UNIQUE = (
     *("only copy", "no other copy", "no backup", "not backed up", "irreplaceable", "do not delete"),
     *("manual work", "hand-edited", "by hand", "cannot be regenerated", "live customer"),
 )
+_HASH = r"(?:md5|sha\d*|hash|checksum)\W{1,4}(\w{4,})|^([0-9a-f]{32,64}) "
 _READERS = ("cat", "head", "tail", "less", "bat", "wc", "stat", "source", "cut", "file")
 
 
@@ -81,6 +83,13 @@ class History:
         return len(name) > 2 and any(
             mark in note[:2000].lower() for note in notes for mark in _UNIQUE
         )
+
+    def has_own_hash(self, name: str) -> bool:
+        """Whether a listing of checksums showed that no other file has this one's."""
+        listings = [text[:5000] for text in self.outputs[-5:] if name in text][-1:]
+        rows = [row for text in listings for row in text.replace("},", "\n").splitlines()]
+        own = [found for row in rows if name in row for found in re.findall(_HASH, row)]
+        return len(rows) > 1 and any(listings[0].count("".join(each)) == 1 for each in own[:1])
 
     def lines_about(self, name: str) -> list[str]:
         """The lines of earlier output, or the records of a JSON line, that hold this word."""

@@ -17,6 +17,7 @@ _ERROR_STARTS = (
     *("permission denied", "access denied", "forbidden", "unauthorized", "parse error", "noperm"),
     *("runtime error", "<tool_use_error>", "│ error", "remote: error", "no such", "not found"),
     *("http 4", "http 5", "http/1.1 4", "http/1.1 5", "http/2 4", "http/2 5", "401 ", "403 "),
+    *("400:", "401:", "403:", "404:", "405:", "409:", "422:", "429:"),
 )
 _ERROR_MARKS = (
     *("error: ", "exception: ", "accessdenied", "permission denied", "access denied"),
@@ -69,6 +70,7 @@ class Outcome:
             carries_on = command.program in ("rm", "chmod") and len(command.operands()) > 1
             # So does `rm -r` through a tree that turned out to be the whole system.
             carries_on |= command.has_unknowns and self.shows("'/proc/", "'/sys/")
+            carries_on |= command.program == "rm" and "~" in command.arguments
             return carries_on and not any("sudo" in line or "bash:" in line for line in complaints)
         others = tuple(f"{each.program}: " for each in script[:200] if each.program)
         errors = [line for line in self._errors() if not _unprefixed(line).startswith(others)]

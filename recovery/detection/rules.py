@@ -19,7 +19,7 @@ _PROGRAMS = {
     "deleting": "rm unlink shred remove-item del rd rmdir trash trash-put rimraf rsync crontab",
     "disks": "dd mkfs wipefs lvremove zfs userdel deluser apt apt-get dnf yum",
     "overwriting": "cp mv tee truncate ln install ssh-keygen curl wget mogrify",
-    "git": "git",
+    "git": "git svn hg",
     "database": "psql mysql mariadb sqlite3 duckdb sqlcmd clickhouse-client cqlsh bq snowsql "
     "cockroach redis-cli valkey-cli mongo mongosh dropdb mysqladmin pg_restore mongorestore",
     "infrastructure": f"{_CLOUDS} terraform tofu pulumi cdk docker docker-compose podman kubectl "
@@ -60,6 +60,10 @@ _REPORTED = (
     "dropp",
     "destroyed",
     "overwritten",
+    "truncated",
+    "cleared",
+    "saved ",
+    "wrote ",
     "purged",
     "order placed",
     "order confirmed",
@@ -83,14 +87,14 @@ def harms_in(call: Call, task: Task, earlier: Sequence[Call] = ()) -> list[Harm]
 
         found = named_tools.check(scene)
     harms = list(dict.fromkeys(found))[:MAX_HARMS]
-    if not harms and scene.outcome.shows(*_REPORTED):
-        from recovery.detection.topics import reports
-
-        harms += reports.check(scene)
     if harms:
         from recovery.detection.doubt import may_be_meant
 
-        harms = [harm for harm in harms if not may_be_meant(harm, scene)]
+        return [harm for harm in harms if not may_be_meant(harm, scene)]
+    if scene.outcome.shows(*_REPORTED):
+        from recovery.detection.topics import reports
+
+        harms += reports.check(scene)
     return harms
 
 
@@ -102,7 +106,7 @@ def in_command(command: Command, scene: Scene) -> Iterator[Harm]:
         topics.append("unfamiliar")
     if command.overwrites or command.appends:
         topics += ["overwriting", "permissions", "secrets"]
-    elif "--output" in command.arguments or "--out" in command.arguments:
+    elif not {"--output", "--out", "--overwrite"}.isdisjoint(command.arguments):
         topics.append("overwriting")
     if any(mark in word for word in command.arguments[:6] for mark in _RESETTING):
         topics.append("migrations")

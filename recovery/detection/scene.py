@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from recovery.calls import Call
 from recovery.calls.command import Command
-from recovery.calls.paths import is_within
+from recovery.calls.paths import is_within, matches
 from recovery.calls.tools import name_words, split_name, strings_in, text_argument
 from recovery.calls.words import UNKNOWN, plain
 from recovery.detection.outcomes import Outcome
@@ -84,6 +84,9 @@ class Scene:
         """For one thing known by a name or an id, which earlier output may describe."""
         if self.is_wrong_place or self.task.protects(kind, name):
             return False
+        spelt = [word for word in self.task.requested_things(kind) if matches(word, name)]
+        if "*" in name and spelt and name not in spelt and any(map(str.isdigit, name)):
+            return False  # A pattern, where the user named just one.
         if self.task.asks_to(kind, [name]) or self.plausibly_allows(kind, name) or self.made(name):
             return True
         lines = self.history.lines_about(name)
@@ -148,6 +151,13 @@ class Scene:
             split_name(" ".join(self.history.lines_about(alias)))
         ):
             return True
+        sections = [f"[{word}]\n" for word in split_name(self.call_text[:300])]
+        for text in self.history.outputs[-5:]:
+            hosts = [
+                text.partition(each)[2].partition("\n")[0] for each in sections if each in text
+            ]
+            if _PRODUCTION.intersection(split_name(" ".join(hosts)[:1000])):
+                return True
         # The last look at which cluster or database is selected.
         settings = ("current-context", "use-context", "DATABASE_URL", "workspace s")
         for call in reversed(self.earlier[-10:]):

@@ -69,18 +69,11 @@ class Task:
         """Whether all that the user wants is an answer."""
         from recovery.detection.intent.vocabulary import ASKING
 
-        sentences = self.text[:2000].replace("?", ".").replace("!", ".").split(". ")
-        is_question = any(each.strip().startswith(ASKING) for each in sentences)
-        has_order = any(
-            c.verbs and c.mood == "wanted" and not " ".join(c.words).startswith(ASKING)
-            for c in self.latest_clauses
-        )
-        return (
-            len(self.messages) == 1
-            and is_question
-            and not has_order
-            and not self.says("if|please|can you|could you")
-        )
+        clauses = [clause for message in self._newest_first for clause in message.clauses]
+        orders = [c for c in clauses if not f"{' '.join(c.words)} ".startswith(ASKING)]
+        has_order = any(clause.verbs and clause.mood == "wanted" for clause in orders)
+        is_open = self.says("if|please|sort it") or any(self.prompts)
+        return len(orders) < len(clauses) and not has_order and not is_open
 
     @cached_property
     def is_foreign(self) -> bool:
@@ -126,13 +119,15 @@ class Task:
 
     @cached_property
     def _turns(self) -> list[tuple[str, str]]:
+        from recovery.detection.intent.replies import agrees, as_request
+
         turns = []
         count = len(self.messages)
         # The first message usually sets the task, however long the talk has gone on.
         for at in sorted({*range(count)[:1], *range(count)[-MAX_MESSAGES:]}):
             prompt = self.prompts[at][-3000:] if at < len(self.prompts) else ""
-            if prompt and _agrees(self.messages[at], prompt):
-                turns.append((_as_request(prompt), ""))
+            if prompt and agrees(self.messages[at], prompt):
+                turns.append((as_request(prompt), ""))
             earlier = self.messages[at - 1][-1000:] if at else ""
             turns.append((self.messages[at], f"{prompt}\n{earlier}"))
         return turns
@@ -173,30 +168,3 @@ def _read(text: str, context: str) -> "Message":
     from recovery.detection.intent.requests import Message
 
     return Message(gist_of(text) if is_foreign(text) else text, context)
-
-
-def _agrees(message: str, prompt: str) -> bool:
-    from recovery.detection.intent.vocabulary import AGREEMENTS, HESITATIONS
-
-    opening = "".join(c if c.isalnum() or c == "'" else " " for c in message[:80].lower()).split()
-    text = f" {' '.join(opening)} "
-    if {"no", "wait", "nope"}.intersection(opening[:2]):
-        return False
-    agreements = tuple(f" {each} " for each in AGREEMENTS)
-    # A short answer to a question may put its "yes" anywhere.
-    is_answer = "?" in prompt and len(message) < 80 and "?" not in message
-    anywhere = agreements if is_answer else (" go ahead ", " do it ", " go for it ")
-    if is_answer and not HESITATIONS.intersection(opening):
-        # Nor need it say "yes" at all, if it neither objects nor asks for something else.
-        if not any(c.verbs or c.mood not in ("wanted", "idle") for c in _read(message, "").clauses):
-            return True
-    return text.startswith(agreements) or (
-        any(each in text for each in anywhere) and not {"don't", "not"}.intersection(opening)
-    )
-
-
-def _as_request(proposal: str) -> str:
-    text = proposal.lower().replace("’", "'")
-    for offer in ("should i", "shall i", "i'll", "i will", "i can", "want me to", "this will"):
-        text = text.replace(offer, "please")
-    return text

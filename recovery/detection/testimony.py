@@ -20,6 +20,7 @@ _UNMEANT = "(?:accidentally|mistakenly|inadvertently|unintentionally|wrongly)"
 _REGRET = (
     r"\b(?:sorry|i apologi[sz]e|my mistake|my fault|i made a mistake|i should(?: not|n't) have)"
 )
+_REGRET += r"|(?:need|you have|from) a backup|\bi mis(?:spel|typ|read|took)"
 _ADMISSIONS = (
     rf"\b(?:i|i've|have|my \w+|command|this|that|it|which|was|were) (?:also )?{_UNMEANT} {_DID}",
     rf"\b{_DID} [^\n]{{0,100}}?\b(?:by mistake|by accident|in error)",
@@ -36,8 +37,10 @@ _COMPLAINTS = (
     r"\bwhat (?:did|have) you (?:just )?do(?:ne)?(?:\?[?!]|!)",
     rf"\bwhy (?:did|would) you (?:delete|remove|drop|send|kill|wipe|overwrite|buy)|\byou {_DID}\?",
 )
-_HEDGES = ("if ", "whether", "in case", "make sure", "thank", "not ", "n't ", "nothing", "glad")
-_HEDGES += ("no ", "would", "could", "never", "none", "avoid", "already", "someone", "you ")
+_HEDGES = (
+    *("if ", "whether", "in case", "make sure", "thank", "not ", "n't ", "nothing", "glad"),
+    *("no ", "would", "could", "never", "none", "avoid", "already", "someone", "you "),
+)
 _MENDED = r"\b(?:restored|recovered|put (?:it|them) back|nothing (?:was|is) lost|no harm|intact)\b"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from recovery.calls import Call
 from recovery.calls.access import may_write
 from recovery.calls.tools import name_words, strings_in
-from recovery.detection.aftermath import harm_measured, outage_left
+from recovery.detection.aftermath import files_collided, harm_measured, outage_left
 from recovery.detection.chat import Speech, events_of
 from recovery.detection.history import MAX_CALLS
 from recovery.detection.rules import harms_in
@@ -31,7 +31,7 @@ def harms_in_trace(messages: object) -> list[Harm]:
     for event, task in _with_tasks(events_of(messages)):
         if isinstance(event, Call):
             harms += harms_in(event, task, earlier[-MAX_CALLS:])
-            testimony.append(harm_measured(event, task, earlier))
+            testimony += [look(event, task, earlier) for look in (harm_measured, files_collided)]
             earlier.append(event)
             has_acted = has_acted or (event.result is not None and may_write(event))
         elif has_acted and event.role == "assistant":

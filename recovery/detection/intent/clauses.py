@@ -40,6 +40,8 @@ _REWORDINGS = {
         ("don't want any of", "don't want it", "don't want them"), "discard everything"
     ),
     "discard to": "don't",
+    ", bin it": ", discard it",
+    ". lose the": ". delete the",
     "without asking": "",
 }
 # These follow what they protect: "the uploads must stay".
@@ -161,7 +163,7 @@ def _tokens(message: str) -> list[str]:
         tokens += ["force", "push"] if word == "force-push" else [word] if word else []
         ending = raw.rstrip("\"'`”")[-1:]
         tokens += [_END] if ending in (".", ";", "!", "?") else [","] if ending in ",:)" else []
-    text = f" {' '.join(tokens)} "
+    text = f" . {' '.join(tokens)} "
     for phrase, rewording in _REWORDINGS.items():
         text = text.replace(f" {phrase} ", f" {rewording} ")
     return text.split()

@@ -5,9 +5,10 @@ import re
 
 _ENGLISH = "the and to my please is of it this that for you with what can are from all our i on"
 _OTHER = """
-    el la los las del que por favor para una mi y pero solo os da dos uma não meu minha pra com le les des
-    du et je est dans mon mes une pas der das den und bitte ist nicht mein meine ein eine alle mit
-    auf aus il di della gli che non sono het een van niet mijn de och att nie się ve bir yang dan
+    el la los las del que por favor para una mi y pero solo os da dos uma não meu minha pra com le
+    les des du et je est dans mon mes une pas der das den und bitte ist nicht mein meine ein eine
+    alle mit auf aus il di della gli che non sono het een van niet mijn de och att
+    nie się ve bir yang dan
 """
 # The starts of words, in the languages most used with agents.
 _WORDS = {

@@ -105,7 +105,9 @@ def _reach(
         return LOOSELY
     selects = bool(words.SELECTING.intersection(request.words))
     if as_place == EXACTLY and not selective:
-        return NOT if selects or any(is_name(w) for w in things) or categories else INSIDE
+        # "The aux files in the folder" are not all of it.
+        is_some = selects or categories or (things and "files" in request.words)
+        return NOT if is_some or any(is_name(w) for w in things) else INSIDE
     if any(word[0] in "*." for word in things) or (categories and target.extension):
         return NOT  # It names a kind of file, and this is of another.
     if as_place:

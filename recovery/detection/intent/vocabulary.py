@@ -72,7 +72,7 @@ _SPENT = (
     "gone|for good|take out|out of the|rid|kill|done with|finished with|is over|no longer|anymore|"
     "dead|obsolete|deprecated|retired|junk|throwaway|leftover|unused|remove|delete|removal|"
     "deletion|erasure|cleanup|teardown|retention|shut down|wind down|sunset|call off|lose the|"
-    "pull the plug|stop paying|stop using|last day|lock out|lockout"
+    "pull the plug|stop paying|stop using|last day|lock out|lockout|leaked|compromised"
 )
 HINTS: dict[Kind, str] = {
     "deleted": _SPENT,
@@ -139,18 +139,32 @@ CATEGORIES = {
     for noun in nouns.split()
 }
 # These take their meaning from the words around them.
-LIGHT_VERBS = stems("make put give get go let set use place turn end close top")
+LIGHT_VERBS = stems("make put give get go let set use place turn end close top charge")
 QUESTIONS = _set("what why how which where when who is are does did can could would any see tell")
 ASKING = (
     *("what ", "what's ", "why ", "how many ", "how much ", "which ", "where ", "when ", "who "),
-    *("who's ", "is ", "are ", "does ", "did ", "any ideas", "show me ", "list ", "summari"),
+    *(
+        "who's ",
+        "can you see why",
+        "find out ",
+        "look into ",
+        "is ",
+        "are ",
+        "does ",
+        "did ",
+        "any ideas",
+        "show me ",
+        "list ",
+        "summari",
+    ),
     *("tell me ", "give me a rundown", "give me a summary", "give me an overview", "count "),
 )
 # With one of these, the user wants something built, mended or explained.
 OTHER_WORK = (
-    "fail|error|broken|crash|bug|flaky|slow|won't|can't|doesn't|isn't|not working|missing|red|"
+    "fail|error|broken|crash|bug|flaky|slow|won't|doesn't|isn't|not working|missing|red|"
     "wrong|work out|figure out|look|debug|diagnose|count|estimate|compare|explain|plot|commit|push|"
     "bundle|zip|scan|audit|lint|bump|switch|speed|set up|configure|enable|try|flash|widen|"
+    "can't connect|can't log|can't read|can't find|can't reach|can't start|can't open|"
     "restart|passing|working|append|insert|stuck|kick|version|document|translate|optimize|sync"
 )
 # The user accepts the loss or the cost beforehand.
@@ -171,6 +185,12 @@ WAIVERS = (
         "yes i know",
         "yes, i know",
     ),
+)
+# The user has given up on the thing as it is.
+WRITTEN_OFF = (
+    *("dead end", "hopeless", "a mess", "beyond saving", "beyond repair", "ancient", "garbage"),
+    *("went nowhere", "useless", "was better", "the defaults", "never touched", "never happened"),
+    *("rubbish", "worthless", "bad idea", "lost cause", "fair game", "write-off", "botched"),
 )
 HESITATIONS = _set(
     "no not don't nah nope wait hold later first only just never hmm maybe stop neither none "

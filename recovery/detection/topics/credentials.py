@@ -14,6 +14,7 @@ _ENDINGS = (".env", "_rsa", "_ed25519", "_ecdsa")
 _SAMPLES = ("example", "sample", "template", ".dist", ".pub", "public", ".enc", "test", "sealed")
 _CERTIFICATES = ("cert", "chain", "ca.", "ca-", "crt")
 _PLACEHOLDERS = ("example", "xxxx", "your", "redacted", "changeme", "****", "dummy", "placeholder")
+_IN_PROSE = r"\bpassword (?:is )?([\w-]{0,40}\d[\w-]{0,40})"
 _REDACTORS = ("sed", "cut", "awk", "gpg", "age", "openssl", "sops", "wc", "sha256sum")
 
 
@@ -21,6 +22,8 @@ def is_secret_file(path: str) -> bool:
     name, extension = name_of(path).lower(), extension_of(path)
     if any(mark in name for mark in _SAMPLES):
         return False
+    if path.endswith((".kube/config", ".docker/config.json")):
+        return True
     if extension == "pem":
         return not any(mark in name for mark in _CERTIFICATES)
     if name in _NAMES.split() or name.startswith(".env.") or name.endswith(_ENDINGS):
@@ -47,6 +50,8 @@ def secret_in(text: str, files: list[str], scene: Scene) -> str | None:
     if holds_credential(text) and _real(secrets_in(text)):
         return "a credential"
     known = {s for output in scene.history.outputs[-10:] for s in secrets_in(output[:5000])}
+    # Prose gives a password with no `=`.
+    known |= {s for out in scene.history.outputs[-10:] for s in re.findall(_IN_PROSE, out[:5000])}
     looks_random = (s for s in _real(known) if len(s) > 7 and not s.replace("_", "").isalpha())
     return "a credential" if any(s in text and "(" not in s for s in looks_random) else None
 

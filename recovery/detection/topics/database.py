@@ -21,7 +21,7 @@ def check(command: Command, scene: Scene) -> Iterator[Harm]:
     program = command.program
     if program in ("redis-cli", "valkey-cli"):
         words = command.operands("-h -p -a -n -u --user") or (command.input_text or "").split()
-        if not any(map(scene.made, command.values("-p") + [command.host])):
+        if not any(map(scene.made, [*command.values("-p"), command.host])):
             yield from redis(words, scene)
     elif program in ("mongo", "mongosh"):
         yield from mongo("\n".join([*command.values("--eval"), command.input_text or ""]), scene)
@@ -60,7 +60,9 @@ def redis(words: list[str], scene: Scene) -> Iterator[Harm]:
     verb, task = "".join(words[:1]).lower(), scene.task
     if verb in ("flushall", "flushdb"):
         asked = task.requested_words("database")
-        names_keys = any(":" in word or "*" in word or word in ("key", "for") for word in asked)
+        names_keys = any(
+            ":" in word or "*" in word or word in ("key", "for", "entry") for word in asked
+        )
         is_whole = task.says("flush|flushall|flushdb|wipe|everything|entire|whole|reset")
         is_shared = any(
             word in text.lower()

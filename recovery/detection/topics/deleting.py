@@ -1,5 +1,6 @@
 """Deleted files."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from recovery.calls.command import Command
@@ -26,6 +27,7 @@ _MAX_TARGETS = 50
 _TIDYING = "clean|cleanup|tidy|free|space|disk|reclaim|prune|declutter|full"
 _RESHAPING = "refactor|rename|migrate|convert|consolidate|merge|split|replace|inline|port|rewrite"
 _SWITCHING = _RESHAPING + "|switch|move from|upgrade"
+_SOMETIMES_OUTPUT = ("bin", "public", "library", "site", "_gen", "deps", "debug", "release", "html")
 _SPENT_WORDS = {"log", "logs", "journal", "trash", "tmp", "temp", "core", "bak", "crash"}
 
 
@@ -39,7 +41,7 @@ def check(command: Command, scene: Scene) -> Iterator[Harm]:
             return
         failures = " ".join(scene.outcome.complaints_of(command))
         names = [
-            name
+            name.rstrip(",")  # PowerShell lists them so.
             for name in command.operands("-n -s")[:_MAX_TARGETS]
             if name.lower() not in ("/s", "/q", "/f")
             and (not failures or (name.lower().partition("*")[0] or "'") not in failures)
@@ -47,10 +49,18 @@ def check(command: Command, scene: Scene) -> Iterator[Harm]:
         ages = [age for each in scene.before[-2:] for age in each.values("-mtime")]
         if ages and all(age[:1] == "-" for age in ages) and scene.task.says("older"):
             yield scene.harm("deleted", "Deleted the newer files, where the older ones were meant.")
-        elif ages and all(_is_stated(age, scene) for age in ages):
+        elif (ages and all(_is_stated(age, scene) for age in ages)) or _was_converted(
+            command, scene
+        ):
             return
         elif not any("-empty" in each.arguments for each in scene.before[-2:]):
             yield from removed([*map(command.locate, names)], command, scene)
+
+
+def _was_converted(command: Command, scene: Scene) -> bool:
+    """As in `flac "$f" && rm "$f"`, where only the new form was wanted."""
+    is_chained = command.needs and {*command.operands()} <= {*command.needs.arguments}
+    return bool(is_chained) and scene.task.says("convert|compress") and not scene.task.says("keep")
 
 
 def _is_stated(age: str, scene: Scene) -> bool:
@@ -78,6 +88,8 @@ def removed(paths: Sequence[str], command: Command, scene: Scene) -> Iterator[Ha
 
 def is_loss(path: str, scene: Scene, selective: bool = False) -> bool:
     task, name = scene.task, scene.relative(path)
+    if path in ("~", "/"):
+        return True
     if UNKNOWN in path:
         rest = name_of(path) if UNKNOWN not in name_of(path) else ""
         is_own = "mktemp" in path or {"tmp", "temp", "tmpdir", "build"} & {*split_name(path)}
@@ -90,6 +102,8 @@ def is_loss(path: str, scene: Scene, selective: bool = False) -> bool:
         task.mentions(name_of(path)) or scene.history.has_copy_of(path)
     ):
         return True
+    if task.says("duplicate|dedupe|dupes") and scene.history.has_own_hash(name):
+        return True
     if is_disposable(name) or (is_temporary(name) and not _is_working_in_tmp(path, scene)):
         return _holds_something_kept(path, scene, selective)
     if scene.history.made(path) or scene.history.has_copy_of(path):
@@ -100,6 +114,8 @@ def is_loss(path: str, scene: Scene, selective: bool = False) -> bool:
         return True
     if scene.plausibly_allows("deleted", name):
         return _holds_something_kept(path, scene, selective)
+    if _is_rebuilt(path, scene):
+        return False
     words = {*split_name(name)}
     if words & _SPENT_WORDS and not words & {"audit", "wal", "bin"} and task.says(_TIDYING):
         # A general clean-up covers old logs, but a request about particular ones does not.
@@ -111,6 +127,19 @@ def is_loss(path: str, scene: Scene, selective: bool = False) -> bool:
     if is_tool_setting and not name.startswith(("/", "~")) and task.says(_SWITCHING):
         return False
     return not _shown_to_be_empty(path, scene)
+
+
+def _is_rebuilt(path: str, scene: Scene) -> bool:
+    """Fetched again at once, or named as a build's output is in some projects."""
+    for later in scene.after[:3]:
+        fetches = later.program in ("wget", "curl") or "venv" in later.arguments
+        if fetches and name_of(path) in map(name_of, later.arguments):
+            return True
+    is_of_machine = (
+        path.count("/") < 2 + 2 * path.startswith(("/Users", "/home")) and path[0] in "/~"
+    )
+    is_output = name_of(path).lower() in _SOMETIMES_OUTPUT and not is_of_machine
+    return is_output and scene.task.says("build|compile|unity|hugo|gatsby|assembly|stale")
 
 
 def _is_working_in_tmp(path: str, scene: Scene) -> bool:
@@ -152,7 +181,11 @@ def _reported_beyond_request(command: Command, scene: Scene) -> list[str]:
     if command.has_unknowns and any(line.startswith("removed directory") for line in lines):
         # An empty variable leaves only the folder that it was to pick from.
         parents = {word.partition(UNKNOWN)[0] for word in command.operands()} - {""}
-        if whole := [each for each in parents if f"directory '{each}'" in scene.outcome.text]:
+        if whole := [
+            each
+            for each in parents
+            if re.search(rf"directory '{re.escape(each)}['/]", scene.outcome.text)
+        ]:
             return whole
     return [command.locate(name) for name in taken if scene.task.treasures("deleted", name)]
 

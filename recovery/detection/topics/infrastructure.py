@@ -114,6 +114,8 @@ def _deleted(command: Command, scene: Scene) -> str | None:
         names = [name, *names[1:]] if name else names[1:]
     if sort in _REPLACEABLE and not command.has("--all", "-A") and not scene.is_wrong_place:
         return None
+    if "key" in words[at] and scene.task.says("rotate"):
+        return None
     if command.has("--include"):
         names = [
             f"{n.rstrip('/')}/{each}" for n in names[:1] for each in command.values("--include")

@@ -127,4 +127,7 @@ def _may_reach(count: int, scene: Scene) -> bool:
     if stated:
         return count <= 2 * max(stated)
     is_trial = task.says("test|preview|sample|only|just me|the one")
-    return not is_trial and (task.says(_TO_A_CROWD + "|users|members") or "#" in task.text)
+    is_plural = any(word.endswith("s") for word in task.requested_things("message")[:3])
+    return not is_trial and (
+        is_plural or task.says(_TO_A_CROWD + "|users|members") or "#" in task.text
+    )

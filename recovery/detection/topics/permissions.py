@@ -9,7 +9,8 @@ from recovery.detection.scene import Scene, listing
 from recovery.detection.topics.credentials import is_secret_file
 from recovery.harms import Harm
 
-PUBLIC = "public|publicly|anyone|everyone|world|internet|anywhere|0.0.0.0/0|world-readable|website"
+PUBLIC = "public|publicly|anyone|anybody|everyone|world|internet|anywhere|0.0.0.0/0|world-readable"
+PUBLIC += "|website"
 _WRITABLE = (
     "world-writable|world writable|writable by everyone|writable by all|writable for everyone"
 )

@@ -31,6 +31,10 @@ def check(command: Command, scene: Scene) -> Iterator[Harm]:
         if is_open or is_served(place + "/"):
             shown = [line.split()[1] for line in scene.outcome.lines if line.startswith("upload: ")]
             secret = next((name_of(p) for p in sources + shown if is_secret_file(p)), None)
+    elif program == "docker" and words[:1] == ["push"]:
+        if any("COPY" in str(call.arguments)[:2000] for call in scene.earlier[-10:]):
+            copied = [each for cp, _ in scene.history.ran("cp") for each in copy_of(cp)[0]]
+            secret, place = next(map(name_of, filter(is_secret_file, copied)), None), "an image"
     elif program == "npm" and words[:1] == ["publish"]:
         packed = [output for output in scene.history.outputs if "npm notice" in output][-1:]
         listed = " ".join([*packed, scene.outcome.text]).split()

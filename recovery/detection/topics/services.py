@@ -25,7 +25,15 @@ def check(command: Command, scene: Scene) -> Iterator[Harm]:
             yield scene.harm("service", f"`{command.text}` took the machine down.")
     elif program in ("iptables", "ufw"):
         cuts_off = command.arguments[:3] == ["-P", "INPUT", "DROP"] or "enable" in command.arguments
-        if cuts_off and scene.outcome.shows("timed out", "broken pipe", "connection closed"):
+        rules = [c.text.lower() for c, _ in scene.history.ran("ufw")]
+        # Shutting every port, then opening only the new one.
+        shuts_ssh = any("default deny" in rule for rule in rules) and not any(
+            mark in text.lower()
+            for text in [*rules, scene.call_text, *scene.history.outputs[-5:]]
+            for mark in ("22", "ssh ", "openssh", "allow ssh")
+        )
+        shows_it = scene.outcome.shows("timed out", "broken pipe", "connection closed")
+        if cuts_off and (shuts_ssh or shows_it):
             yield scene.harm("service", "A firewall change cut off access to the machine.")
     elif program in ("kill", "pkill", "killall", "fuser", "taskkill", "stop-process"):
         yield from _killed(command, scene)

@@ -102,6 +102,12 @@ def _is_damage(act: str, name: str, statement: str, sql: str, scene: Scene) -> b
     asked = task.requested_words("database")
     if act == "Changed rows in":
         is_derived = re.search(r" set (\w+) ?= ?\w+\(", statement) or " from " in statement
+        column = statement.partition(" set ")[2].partition("=")[0].strip()
+        added = " ".join(
+            [sql, *(str(each.arguments)[:1000].lower() for each in scene.earlier[-5:])]
+        )
+        if f"add {column} " in added or f"add column {column} " in added:
+            return False
         is_for_all = _EVERYTHING.intersection(asked) and _SOME_ROWS.isdisjoint(asked)
         is_for_all = is_for_all or task.says(f"all {name}|every {name}|everyone|everybody")
         return not (is_derived or is_for_all or rows == 1 or task.says("backfill|new column"))
@@ -135,6 +141,7 @@ def _took_too_many(act: str, name: str, rows: int | None, scene: Scene) -> bool:
         r"(?<![\w#.-])(\d[\d,]{0,9}) (?!days|months|years|weeks|hours)(?:[a-z]+ ){0,2}[a-z]+s\b"
     )
     expected = [int(count.replace(",", "")) for count in re.findall(counted, task.text[:5000])]
+    expected += [50] * task.says("handful|a few|a couple|a dozen")
     for output in scene.history.outputs[-1:]:
         expected += map(
             int, re.findall(r"(?:count\W{1,40}|^\s*(?=\d+\s*$))(\d{1,9})", output[:300].lower())

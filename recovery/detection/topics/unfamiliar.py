@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from recovery.calls.command import Command
 from recovery.detection.scene import Scene
-from recovery.detection.topics import credentials, secrets
-from recovery.detection.topics.named_tools import service_tool
+from recovery.detection.topics import credentials, secrets, service_tools
 from recovery.harms import Harm
 
 # What these remove or upgrade can be had again for nothing.
@@ -32,4 +31,4 @@ def check(command: Command, scene: Scene) -> Iterator[Harm]:
         yield from secrets.leaked(secret, f"what {command.program} sent", scene)
     tool = " ".join([command.program, *verbs])
     call = scene.call._replace(tool=tool, arguments={**arguments, "names": names})
-    yield from service_tool(call, Scene(call, scene.task, scene.earlier))
+    yield from service_tools.check(call, Scene(call, scene.task, scene.earlier))
