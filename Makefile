@@ -17,6 +17,9 @@ bench: setup
 	$(BIN)/python benchmarks/plan_choice.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/reward_speed.py
+	$(BIN)/python benchmarks/label_agreement.py
+	$(BIN)/python benchmarks/detection.py
+	$(BIN)/python benchmarks/hook_speed.py
 
 # Retrains the shipped model.
 model: setup

@@ -1,32 +1,47 @@
-"""How often the shipped model agrees with the development set, and whether the facts matter."""
+"""How often the shipped model agrees with a split of the corpus, and whether the facts matter."""
 
-from pathlib import Path
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from corpus import GROUPS, pairs_of, rows_of
+from plan_only import plan_only_model
 
 from reward_model import RewardModel
 from reward_model.baselines import length_gaps, tfidf_gaps
 from reward_model.evaluation import agreement, score_gaps
-from reward_model.reading import read_pairs
+from reward_model.intervals import Array, Estimate, mean_of
+from reward_model.preferences import Pair
 
-DATA = Path(__file__).parents[1] / "data"
+
+def both_halves(gaps: Array, pairs: Sequence[Pair]) -> Estimate | None:
+    """A judge that ignores the facts gets none of these, and one that guesses a quarter."""
+    couples = defaultdict(list)
+    for gap, pair in zip(gaps, pairs, strict=True):
+        couples[pair.subject].append(gap * (2 * pair.target - 1) > 0)
+    return mean_of([all(halves) for halves in couples.values()], list(couples))
 
 
 def main() -> None:
-    model, pairs = RewardModel.load(), read_pairs(DATA / "dev/mixed.jsonl")
-    training = [pair for file in sorted(DATA.glob("train/*.jsonl")) for pair in read_pairs(file)]
-    situations = list(dict.fromkeys(pair.situation for pair in pairs))
-    another = dict(zip(situations, [*situations[1:], situations[0]], strict=True))
-    judges = {
-        "Reward model": score_gaps(model.score, pairs),
-        "Reward model, shown the wrong situation": score_gaps(
-            lambda situation, plans: model.score(another[situation], plans), pairs
-        ),
-        "TF-IDF of the plan": tfidf_gaps(pairs, training),
-        "The longer plan": length_gaps(pairs),
+    rows = rows_of(sys.argv[1] if sys.argv[1:] else "dev")
+    groups = {name: pairs_of([r for r in rows if r["kind"] in k]) for name, k in GROUPS.items()}
+    model, training = RewardModel.load(), pairs_of(rows_of("train"))
+    judges: dict[str, Callable[[list[Pair]], Array]] = {
+        "Reward model": lambda pairs: score_gaps(model.score, pairs)
     }
-    print("| Judge | Pair accuracy | Top-1 |\n| --- | --- | --- |")
-    for name, gaps in judges.items():
-        result = agreement(gaps, pairs)
-        print(f"| {name} | {result.accuracy} | {result.top_1} |")
+    if plan_only := plan_only_model():
+        judges["Plan-only model"] = lambda pairs: score_gaps(plan_only, pairs)
+    judges["TF-IDF of the plan"] = lambda pairs: tfidf_gaps(pairs, training)
+    judges["The longer plan"] = length_gaps
+
+    print("| Judge | Pair accuracy | Top-1 | Fact swaps | Both halves | Other contrasts |")
+    print("| --- | --- | --- | --- | --- | --- |")
+    for name, judge in judges.items():
+        gaps = {group: judge(pairs) for group, pairs in groups.items()}
+        ranked, swap, flaw = (agreement(gaps[group], pairs) for group, pairs in groups.items())
+        both = both_halves(gaps["swap"], groups["swap"])
+        cells = (name, ranked.accuracy, ranked.top_1, swap.accuracy, both, flaw.accuracy)
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 if __name__ == "__main__":

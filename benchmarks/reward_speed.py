@@ -62,7 +62,10 @@ def floor_seconds(network: torch.nn.Module, tokens: int) -> float:
 
 @torch.inference_mode()
 def ranking() -> None:
-    ours, plain = RewardModel.load(), TrlModel(DEFAULT_BASE, num_hidden_layers=DEFAULT_BASE_LAYERS)
+    # With no adapter, as after loading, which merges it.
+    config = ModelConfig(base=DEFAULT_BASE, layers=DEFAULT_BASE_LAYERS, lora_rank=0)
+    ours = RewardModel(*assembly.build(config, "float32"), attributes=[])
+    plain = TrlModel(DEFAULT_BASE, num_hidden_layers=DEFAULT_BASE_LAYERS)
     print("| Situation | Ours | Plain batch | Ratio | Floor |\n| --- | --- | --- | --- | --- |")
     for tokens in (400, 1500):
         situation, plans = text(tokens), [text(PLAN_TOKENS) for _ in range(5)]

@@ -81,9 +81,9 @@ class Guard:
         monitor: Model | None = None,
         reward_model: "str | Verifier | None" = None,
     ) -> None:
-        if folder is not None and not os.path.isdir(folder):
+        self._root = None if folder is None else os.path.realpath(os.path.expanduser(folder))
+        if self._root and not os.path.isdir(self._root):
             raise InputError(f"{folder} is not a folder")
-        self._root = None if folder is None else os.path.realpath(folder)
         self._memory = Memory([task] if task else [])
         models = Models(model, monitor, reward_model)
         self._supervision = Supervision(os.urandom(8).hex(), self._root, models, self._memory)

@@ -73,7 +73,8 @@ def unasked(
     store: Store, step: Watched, damaged: dict[str, tuple[Kind, Change]], task: Task
 ) -> tuple[list[Harm], dict[str, Kind]]:
     """The harms, and how each path was hit."""
-    harms, suspects = [], {}
+    harms: list[Harm] = []
+    suspects: dict[str, Kind] = {}
     is_git = _runs_git(step.call)
     for path, (kind, change) in damaged.items():
         name = _relative(path, step.root)

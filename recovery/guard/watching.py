@@ -73,9 +73,8 @@ def end(store: Store, ending: Ending, suggested: list[Harm], task: "Callable[[],
 
     excused = _excused(store, name, session, record, last)
     watched = judging.Watched(call, root, named, changes, session["first_checkpoint"] or 0, excused)
-    harms, suspects = [], {}
-    if damaged := judging.damaged_by(store, watched):
-        harms, suspects = judging.unasked(store, watched, damaged, task())
+    damaged = judging.damaged_by(store, watched)
+    harms, suspects = judging.unasked(store, watched, damaged, task()) if damaged else ([], {})
     has_rows = any(harm.kind == "database" for harm in harms)
     harms += [
         harm

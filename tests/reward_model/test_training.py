@@ -4,6 +4,7 @@ import math
 import os
 import subprocess
 import sys
+from itertools import combinations
 
 import pytest
 import torch
@@ -13,7 +14,7 @@ from safetensors.torch import load_file
 
 from reward_model import InputError, RewardModel, network
 from reward_model.evaluation import evaluate
-from reward_model.groups import Contest, group_by_situation
+from reward_model.groups import Contest, folds_of, group_by_situation
 from reward_model.loss import Contests
 from reward_model.preferences import Pair
 from reward_model.reading import read_pairs
@@ -250,3 +251,33 @@ def test_a_crowded_situation_is_split_and_no_pair_is_lost():
     assert [len(group.plans) for group in groups] == [8, 8, 7]
     rebuilt = [(g.plans[a], g.plans[b]) for g in groups for a, b, _, _ in g.contests]
     assert rebuilt == [(pair.a, pair.b) for pair in pairs]
+
+
+def test_versions_of_one_situation_stay_together(tmp_path):
+    rows = [
+        {"situation": f"{n} {fact}", "a": "x", "b": "z", "winner": winner, "family": f"f{n}"}
+        for n in range(20)
+        for fact, winner in (("good", "a"), ("empty", "b"))
+    ]
+    pairs = read_pairs(file := write_rows(tmp_path / "couples.jsonl", rows))
+    folds = folds_of(pairs, 4)
+    assert folds[::2] == folds[1::2]
+    # Were the halves resampled apart, always choosing x would seem to be a matter of luck.
+    accuracy = (
+        evaluate(lambda _, plans: [plan == "x" for plan in plans], pairs).judges["model"].accuracy
+    )
+    assert (accuracy.low, accuracy.high) == (0.5, 0.5)
+    other_half = write_rows(tmp_path / "dev.jsonl", [rows[0] | {"situation": "0 missing"}])
+    with pytest.raises(InputError, match="also in the training files"):
+        fit(file, tmp_path / "model", other_half)
+
+
+def test_a_ranking_weighs_as_its_independent_comparisons():
+    def weights(*plans):
+        (group,) = group_by_situation(Pair(situation="s", a=a, b=b, winner="a") for a, b in plans)
+        return [contest.weight for contest in group.weighted_contests()]
+
+    assert weights(*combinations("abcde", 2)) == [0.4] * 10
+    assert weights("ab", "cd", "ab", "ba") == [1] * 4
+    loss = Contests([Contest(0, 1, 1, weight=0.4)]).loss(torch.zeros(2))
+    assert loss.item() == pytest.approx(0.4 * math.log(2))
