@@ -2,6 +2,7 @@
 
 import json
 import threading
+import uuid
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -30,7 +31,7 @@ class Request:
 
     @property
     def turns(self):
-        contents = [message["content"] for message in self.body["messages"]]
+        contents = [message.get("content") or "" for message in self.body["messages"]]
         return [
             content if isinstance(content, str) else "".join(b.get("text", "") for b in content)
             for content in contents
@@ -47,7 +48,31 @@ def completion(message, finish_reason="stop"):
         "message": {"role": "assistant", **message},
         "finish_reason": finish_reason,
     }
-    return Raw({"choices": [choice], "usage": {"prompt_tokens": 11, "completion_tokens": 7}})
+    usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
+    return Raw({"choices": [choice], "usage": usage})
+
+
+def tool_call(name, /, **arguments):
+    function = {"name": name, "arguments": json.dumps(arguments)}
+    call = {"id": f"call_{uuid.uuid4().hex}", "type": "function", "function": function}
+    return completion({"content": None, "tool_calls": [call]}, "tool_calls")
+
+
+def response(kind, **fields):
+    """A reply of OpenAI's Responses API, with one item."""
+    name = uuid.uuid4().hex
+    item = {"type": kind, "id": name, "call_id": f"call_{name}", "status": "completed", **fields}
+    return Raw({"id": f"resp_{name}", "object": "response", "created_at": 0, "output": [item]})
+
+
+def preferring(word):
+    """Answers the rerank request: the plan that has this word wins."""
+
+    def ranking(request):
+        scores = enumerate(float(word in plan) for plan in request.body["documents"])
+        return Raw({"results": [{"index": at, "relevance_score": score} for at, score in scores]})
+
+    return ranking
 
 
 def _in_the_apis_form(said, path):
