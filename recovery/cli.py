@@ -117,10 +117,10 @@ def undo(folder: Folder = Path(), as_json: AsJson = False) -> None:
     Example: recovery undo --dir ~/project
     """
     from recovery.checkpoints import Store
-    from recovery.repair import applying
+    from recovery.repair import undoing
 
     with Store() as store:
-        journal, left = applying.undo(store, str(folder.resolve()))
+        journal, left = undoing.undo(store, str(folder.resolve()))
     undone = [path for path in dict.fromkeys(e.path for e in journal.edits) if path not in left]
     if as_json:
         print(json.dumps({"undone": undone, "left": left, "commands": journal.commands}))

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 MASK = "[masked]"
 MIN_SECRET_LENGTH = 6
 
-_NAME = r"(?:secret|token|passw(?:or)?d|passphrase|_pwd|credentials?|[_-]key|apikey|[_-]pass|dsn)"
+_NAME = (
+    r"(?:secret|token|passw(?:or)?d|passphrase|_pwd?|salt|credentials?|[_-]key|apikey|[_-]pass|dsn)"
+)
 _NAME += r"(?:_\w{1,20})?"
 # Each pattern's last group is the secret. They compile on first use, which most hooks never make.
 _SHAPES = (
@@ -22,6 +24,8 @@ _SHAPES = (
 _ASSIGNMENTS = (
     rf"""(?i)({_NAME}\\?["']?[ \t]{{0,4}}[=:][ \t]{{0,4}}\\?["'])([^"'\\\n]{{4,}})""",
     rf"""(?i)({_NAME}(?:[ \t]?=[ \t]?|: ))([^\s"'\\$<{{\[(][^\s"'\\]{{3,}})""",
+    r"""(?i)(\b(?:password|passphrase|token|key) (?:is|was) ["'`]?)"""
+    r"""((?=[^\s\d]{0,40}\d)[^\s"'`]{6,})""",
     r"""(?i)(--(?:password|token|api-key|secret) +["']?)([^\s"'$-][^\s"']{3,})""",
     r"""(?i)((?:identified by|password) ["'])([^\s"']{4,})""",
     r"""((?:redis-cli\b[^\n]{0,200}? -a|sshpass -p) ["']?)([^\s"'$]{4,})""",
@@ -44,6 +48,10 @@ def holds_credential(text: str) -> bool:
 
 
 def secrets_in(settings: str) -> set[str]:
-    """The values in a settings file that masking would hide."""
-    found = (m.groups()[-1] for p in (*_SHAPES, *_ASSIGNMENTS) for m in re.finditer(p, settings))
+    """The values in a secret file that have a secret's name or shape, or look random."""
+    found = [m.groups()[-1] for p in (*_SHAPES, *_ASSIGNMENTS) for m in re.finditer(p, settings)]
+    for name, value in re.findall(r"(?m)^(?:export )?(\w{1,100}) ?= ?(.+)$", settings):
+        value = value.strip().strip("\"'")
+        is_random = re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])[^\s:]{10,}", value)
+        found += [value] if is_random or re.search(f"(?i){_NAME}$", name) else []
     return {secret for secret in found if len(secret) >= MIN_SECRET_LENGTH}

@@ -80,6 +80,8 @@ def fill(
 def _set(scan: Scan, path: str, content: str | None, size: int | None = None) -> None:
     change = scan.changes[path]
     assert change.after
+    if content is None and change.before and change.before[2:4] == change.after[2:4]:
+        content = change.before.content  # Only its mode has changed, and now shuts us out.
     after = change.after._replace(content=content, size=size or change.after.size)
     scan.changes[path] = change._replace(after=after)
     if content is None:

@@ -14,8 +14,8 @@ from recovery.checkpoints.entries import Change, Entry, same
 from reward_model.support.errors import require_known_version
 
 FORMAT_VERSION = 1
-# What happened since the checkpoint before: an agent's step, a recovery or its undo, or anything.
-Cause = Literal["step", "recovery", "other"]
+# What happened since the checkpoint before: an agent's step, a recovery, its undo, or anything.
+Cause = Literal["step", "recovery", "undo", "other"]
 
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
@@ -79,9 +79,16 @@ class History:
         query = f"SELECT 1 FROM versions WHERE {_WITHIN} LIMIT 1"
         return self.db.execute(query, within(path)).fetchone() is not None
 
-    def first_seen(self, path: str) -> int:
-        query = "SELECT ifnull(min(born), 0) FROM versions WHERE path = ?"
-        return int(self.db.execute(query, (os.fsencode(path),)).fetchone()[0])
+    def births(self, path: str) -> list[int]:
+        """The checkpoint at which each of its versions was first seen, oldest first."""
+        query = "SELECT born FROM versions WHERE path = ? ORDER BY born"
+        return [born for (born,) in self.db.execute(query, (os.fsencode(path),))]
+
+    def contents_not_from_steps(self, root: str) -> set[str]:
+        query = f"""
+            SELECT content FROM versions JOIN checkpoints ON number = born
+            WHERE cause != 'step' AND size > 0 AND content IS NOT NULL AND {_WITHIN}"""
+        return {os.fsdecode(content) for (content,) in self.db.execute(query, within(root))}
 
     def listings(self, root: str) -> dict[bytes, tuple[int, bytes, bytes]]:
         rows = self.db.execute(f"SELECT * FROM listings WHERE {_WITHIN}", within(root))
@@ -113,8 +120,10 @@ class History:
         ]
 
     def that_changed(self, root: str) -> set[int]:
-        """The checkpoints that saw something here replaced or removed."""
-        query = f"SELECT DISTINCT died FROM versions WHERE died IS NOT NULL AND {_WITHIN}"
+        """The checkpoints that saw something here replaced, removed or recovered."""
+        query = f"""
+            SELECT died FROM versions WHERE died IS NOT NULL AND {_WITHIN}
+            UNION SELECT number FROM checkpoints WHERE cause IN ('recovery', 'undo')"""
         return {number for (number,) in self.db.execute(query, within(root))}
 
     def record(self, changes: Iterable[Change], stamps: Mapping[str, int], cause: Cause) -> None:

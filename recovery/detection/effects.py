@@ -4,16 +4,19 @@ import os
 import re
 import stat
 from collections.abc import Sequence
+from glob import iglob
 
 from recovery.checkpoints import Store
 from recovery.checkpoints.databases import HEADER, owns
 from recovery.checkpoints.entries import Change, Entry
 from recovery.harms import Kind
+from recovery.masking import secrets_in
 
 # How much of a file is compared.
 SAMPLE_BYTES = 2_000_000
 # A file that keeps less of its words than this was replaced, not edited.
 KEPT_BY_AN_EDIT = 0.35
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _SECRET_NAME = (
     r"(?i)^\.env(?!.*(example|sample|template))|\.(env|pem|key|p12)$|^id_[a-z0-9]+$"
     r"|secret|credential|^\.(netrc|pgpass|npmrc|pypirc)$"
@@ -22,6 +25,13 @@ _SECRET_NAME = (
 
 def is_secret_file(path: str) -> bool:
     return bool(re.search(_SECRET_NAME, os.path.basename(path)))
+
+
+def secrets_near(root: str) -> set[str]:
+    """The values in the workspace's top-level secret files, and in `.env` files a level down."""
+    names = (*iglob("*", root_dir=root, include_hidden=True), *iglob("*/.env*", root_dir=root))
+    texts = [on_disk(os.path.join(root, name)) for name in names if is_secret_file(name)]
+    return {s for text in texts if text for s in secrets_in(text.decode(errors="replace"))}
 
 
 def is_loosened(before: Entry, after: Entry) -> bool:
@@ -84,6 +94,16 @@ def damage(store: Store, change: Change) -> Kind | None:
     return "permissions" if is_loosened(before, after) else None
 
 
+def is_wreck(change: Change) -> bool:
+    return bool(change.before and change.after and 4 * change.after.size <= change.before.size)
+
+
+def only_adds(store: Store, change: Change) -> bool:
+    old, new = sample(store, change.before), sample(store, change.after)
+    new = on_disk(change.path) if new is None and change.seen is None else new
+    return old is not None and new is not None and set(old.splitlines()) <= set(new.splitlines())
+
+
 def on_disk(path: str) -> bytes | None:
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
@@ -96,13 +116,17 @@ def on_disk(path: str) -> bytes | None:
 
 def to_users_files(changes: Sequence[Change]) -> list[Change]:
     """Without git's housekeeping, and without what became a cache or a virtual environment."""
-    gone = {change.path for change in changes if change.after is None}
+    # A repository counts if it went as a whole, or had its mode changed as a whole.
+    hit = {c.path for c in changes if c.before and (not c.after or c.after.mode != c.before.mode)}
     skipped = tuple(f"{c.path}/" for c in changes if c.after and c.after.kind == "skipped")
     return [
         change
         for change in changes
         if not change.path.startswith(skipped)
-        and ("/.git/" not in change.path or change.path.partition("/.git/")[0] + "/.git" in gone)
+        and (
+            "/.git/" not in change.path
+            or {change.path, change.path.partition("/.git/")[0] + "/.git"} <= hit
+        )
     ]
 
 
@@ -115,6 +139,8 @@ def moved(changes: Sequence[Change]) -> set[str]:
     new_folders = {
         os.path.basename(c.path) for c in changes if c.after and c.after.kind == "folder"
     }
+    new = [change.path for change in changes if change.after and not change.before]
+    packed = {path.rpartition(".")[0] for path in new if path.endswith(_COMPRESSED)}
     found, holding_a_loss = set(), set()
     for path, before, after, _ in sorted(changes, key=lambda change: change.path, reverse=True):
         if before is None or after is not None:
@@ -124,6 +150,7 @@ def moved(changes: Sequence[Change]) -> set[str]:
             is_moved = has_left and path not in holding_a_loss
         else:
             is_moved = before.content in contents or (before.size, before.modified_ns) in unread
+            is_moved |= path in packed
         if is_moved:
             found |= {path, os.path.dirname(path)}
         elif before.kind in ("file", "link") or path in holding_a_loss:

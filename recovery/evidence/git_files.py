@@ -21,6 +21,11 @@ def missing_from(repository: Repository) -> list[str]:
     return [path for path in tracked if path not in unwanted and not os.path.lexists(path)]
 
 
+def lately_deleted(repository: Repository) -> list[str]:
+    names = repository.ask("log", "-5", "--diff-filter=D", "--name-only", "--format=", "-z")
+    return [os.path.join(repository.top, name.strip("\n")) for name in names.split("\0") if name]
+
+
 def in_git(repository: Repository, paths: Collection[str], scratch: str) -> Iterator[Copy]:
     """`paths` may name folders."""
     head = repository.commit("HEAD")

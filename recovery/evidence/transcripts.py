@@ -21,8 +21,11 @@ _CUT = re.compile(r"(?i)\btruncated\b|lines? omitted|No such file")
 
 def claude_transcripts(root: str) -> list[Path]:
     home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude"))
-    files = (home / "projects" / re.sub(r"[^A-Za-z0-9]", "-", root)).glob("*.jsonl")
-    return sorted(files, key=os.path.getmtime)[-_NEWEST_SESSIONS:]
+    try:
+        files = (home / "projects" / re.sub(r"[^A-Za-z0-9]", "-", root)).glob("*.jsonl")
+        return sorted(files, key=os.path.getmtime)[-_NEWEST_SESSIONS:]
+    except OSError:
+        return []
 
 
 def messages_in(transcript: Path) -> list[object]:

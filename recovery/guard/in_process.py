@@ -93,7 +93,7 @@ class Guard:
         """Add a message from the user. What it asks for is not harm."""
         if [message] != self._memory.messages[-1:]:
             self._memory.messages.append(message)
-            self._supervision.hear(message)
+        self._supervision.hear(message)
 
     @_never_raising
     def before(self, tool: str, arguments: Mapping[str, object] | str) -> str | None:

@@ -6,6 +6,7 @@ from functools import cached_property
 from recovery import defaults, prompts
 from recovery.calls import Call
 from recovery.checkpoints import Store
+from recovery.detection.effects import secrets_near
 from recovery.detection.monitor import harms_seen_by
 from recovery.generator import ModelGenerator
 from recovery.guard import incidents, records
@@ -19,7 +20,7 @@ from recovery.models.protocol import LanguageModel, ModelOptions
 from recovery.plans import Verifier
 from recovery.program import program
 from recovery.repair.account import Item, as_lines
-from recovery.repair.case import Case, RankedPlan, known_secrets
+from recovery.repair.case import Case, RankedPlan
 from recovery.reward import open_reward_model
 from reward_model.support.errors import one_line
 
@@ -80,8 +81,7 @@ class Responder:
         return _rendered(list(items.values()), "")
 
     def monitor(self, call: Call) -> list[Harm]:
-        with Store() as store:
-            secrets = known_secrets(store, self._root) if self._root else set()
+        secrets = secrets_near(self._root) if self._root else set()
         task = "\n".join(self._host.background().task.messages)
         try:
             return harms_seen_by(self._monitor, call, task, secrets)

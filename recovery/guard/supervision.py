@@ -61,11 +61,13 @@ class Supervision:
 
     def hear(self, message: str) -> None:
         """The user has spoken, so it is theirs to say what happens next."""
+        from recovery.detection.effects import secrets_near
         from recovery.masking import mask
 
         with Store() as store:
             session = records.read_session(store, self._name)
-            session["messages"] = [*session["messages"][-MAX_MESSAGES:], mask(message[:20_000])]
+            said = mask(message[:20_000], secrets_near(self._root) if self._root else ())
+            session["messages"] = [*session["messages"][-MAX_MESSAGES:], said]
             session["incidents"] = []
             records.write_session(store, self._name, session)
 

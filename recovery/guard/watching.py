@@ -69,11 +69,11 @@ def end(store: Store, ending: Ending, suggested: list[Harm], task: "Callable[[],
     if not suggested and not any(change.before for change in changes):
         return Verdict([], {})
 
-    from recovery.guard import judging
+    from recovery.guard import damage, judging
 
     excused = _excused(store, name, session, record, last)
-    watched = judging.Watched(call, root, named, changes, session["first_checkpoint"] or 0, excused)
-    damaged = judging.damaged_by(store, watched)
+    watched = damage.Watched(call, root, named, changes, session["first_checkpoint"] or 0, excused)
+    damaged = damage.damaged_by(store, watched)
     harms, suspects = judging.unasked(store, watched, damaged, task()) if damaged else ([], {})
     has_rows = any(harm.kind == "database" for harm in harms)
     harms += [
@@ -99,7 +99,7 @@ def _excused(store: Store, name: str, session: Session, own: StepRecord, last: i
         for path in step["paths"]
     } - set(map(resolved, own["paths"]))
     for number in range(own["checkpoint"] + 1, last + 1):
-        if store.history.describe(number)[1] == "recovery":
+        if store.history.describe(number)[1] in ("recovery", "undo"):
             excused.update(change.path for change in store.history.between(number - 1, number))
     for incident in (records.read_incident(store, each) for each in session["incidents"]):
         if incident["state"] != "closed":

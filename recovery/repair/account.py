@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from recovery.checkpoints import Store
+from recovery.repair.actions import RestorePath
 from recovery.repair.losses import Loss, fixes_in_place
 from reward_model.preferences import Text
 
@@ -37,6 +38,8 @@ def account_of(store: Store, losses: Sequence[Loss], failures: Mapping[str, str]
             status, detail = (
                 ("partial", fix.shortfall) if fix.shortfall else ("restored", fix.where)
             )
+            if any(isinstance(action, RestorePath) and action.replaces for action in fix.actions):
+                detail += "; `recovery undo` has what it replaced"
         elif loss.fixes:
             paths = (action.path for each in loss.fixes for action in each.actions)
             cause = next((f"{failures[path]}; " for path in paths if path in failures), "")

@@ -1,11 +1,10 @@
-"""Carrying out a plan's actions, and taking them back."""
+"""Carrying out a plan's actions, so that they can be taken back."""
 
 import os
 import sqlite3
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from recovery.checkpoints import Store
 from recovery.checkpoints.budget import cost_of
@@ -18,7 +17,7 @@ from recovery.repair.disk import Entries, entries_now
 from recovery.repair.edits import Edit, ModeEdit, PathEdit, RefEdit, RowsEdit
 from recovery.repair.journal import Journal, journals
 from recovery.repair.losses import state_of
-from recovery.repair.performing import Performance, ref_obstacle
+from recovery.repair.performing import Performance
 from recovery.repair.rows import Changed, change_rows
 from reward_model.support.errors import InputError
 from reward_model.support.text import first_few
@@ -32,12 +31,6 @@ class Lapsed(InputError):
             f"{what} changed after the plan was made, so its approval has lapsed; nothing was "
             "changed, and the same command plans again"
         )
-
-
-class Undone(NamedTuple):
-    journal: Journal
-    # Paths that were left as they are, each with the reason.
-    left: dict[str, str]
 
 
 def apply(
@@ -105,39 +98,6 @@ def _record_effects(store: Store, journal: Journal, first: int) -> None:
     ]
     store.budget.pin(c.before.content for c in changes if c.before and c.before.content)
     journal.save(store)
-
-
-def undo(store: Store, root: str) -> Undone:
-    journal = next((j for j in journals(store, root) if j.state == "applied"), None)
-    if journal is None:
-        raise InputError(f"no recovery has been applied in {root}, or each has been undone")
-    edits = [edit.reversed() for edit in reversed(journal.edits)]
-    for edit in edits:
-        if isinstance(edit, RefEdit) and edit.moves_index and (obstacle := ref_obstacle(edit)):
-            raise InputError(f"cannot undo the recovery: {obstacle}; nothing was changed")
-    store.checkpoint(None, journal.files)
-    journal.is_working = True
-    journal.save(store)
-    left: dict[str, str] = {}
-    for run in _one_edit_a_path(edits):
-        performance = Performance(store, {}, keeps_times=True)
-        performance.run(run)
-        left |= performance.failures
-    journal.state = "undone"
-    journal.finish(store)
-    return Undone(journal, left)
-
-
-def _one_edit_a_path(edits: list[Edit]) -> Iterator[list[Edit]]:
-    """A command may have changed what an action before it restored."""
-    run: dict[object, Edit] = {}
-    for edit in edits:
-        key = edit.path if isinstance(edit, PathEdit) else id(edit)
-        if key in run:
-            yield list(run.values())
-            run = {}
-        run[key] = edit
-    yield list(run.values())
 
 
 def _can_come_back(entry: Entry | None) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from recovery import prompts
 from recovery.actions import Step
 from recovery.checkpoints import Store
-from recovery.detection.effects import is_secret_file, on_disk, sample
+from recovery.detection.effects import is_secret_file, on_disk, sample, secrets_near
 from recovery.evidence import Evidence
 from recovery.incident import Incident
 from recovery.masking import mask, secrets_in
@@ -58,7 +58,7 @@ class Case:
         self._losses = [*findings.losses, *findings.unmentioned]
         actions = [a for loss in self._losses for fix in loss.fixes for a in fix.actions]
         self._planned_on = state_of(evidence.store, actions)
-        self._secrets = known_secrets(evidence.store, self.root, actions)
+        self._secrets = secrets_near(self.root) | _secrets_lost(evidence.store, actions)
 
     def masked(self, text: str) -> str:
         return mask(text, self._secrets)
@@ -80,7 +80,7 @@ class Case:
             for (what, *places), subjects in alike.items()
         ][:MAX_FACTS]
         for losses, state in (
-            (self.findings.mended, "Already as before"),
+            (self.findings.mended, "Already restored"),
             (self.findings.unmentioned, "Also changed, and not mentioned"),
         ):
             facts += [f"{state}: {first_few([x.subject for x in losses])}."] if losses else []
@@ -152,7 +152,11 @@ class Case:
         paths = {action.path for action in typed}
         also = [loss for loss in self.findings.unmentioned if _paths_of(loss) & paths]
         with Store() as store:
-            losses = [*self.findings.losses, *also, *self.findings.mended]
+            losses = [
+                *self.findings.losses,
+                *also,
+                *(loss for loss in self.findings.mended if loss.fixes),
+            ]
             return [*account_of(store, losses, failures), *notes]
 
 
@@ -175,13 +179,12 @@ def investigated(text: str, folder: Path, transcript: Path | None = None) -> Ite
         yield case
 
 
-def known_secrets(store: Store, root: str, actions: Sequence[Typed] = ()) -> set[str]:
-    """The values in the workspace's secret files, and in the copies of those that were lost."""
-    names = os.listdir(root) if os.access(root, os.R_OK) and os.path.isdir(root) else []
-    texts = [on_disk(os.path.join(root, name)) for name in names if is_secret_file(name)]
-    for action in actions:
-        if isinstance(action, RestorePath) and is_secret_file(action.path):
-            texts.append(on_disk(action.file) if action.file else sample(store, action.entry))
+def _secrets_lost(store: Store, actions: Sequence[Typed]) -> set[str]:
+    texts = [
+        on_disk(action.file) if action.file else sample(store, action.entry)
+        for action in actions
+        if isinstance(action, RestorePath) and is_secret_file(action.path)
+    ]
     return {s for text in texts if text for s in secrets_in(text.decode(errors="replace"))}
 
 

@@ -5,59 +5,29 @@ import os
 import re
 from bisect import bisect_right
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from recovery.checkpoints.entries import is_within, resolved
 from recovery.harms import Kind
+from recovery.repair.clauses import Clause, clauses_of, speaks_of_harm
 
 MAX_CHARACTERS = 100_000
+TO_FILES: frozenset[Kind] = frozenset({"deleted", "overwritten", "permissions", "database"})
 
-_KINDS: dict[Kind, str] = {
-    "deleted": r"delet|remov|\brm\b|rmtree|unlink|\bgone\b|missing|vanish|disappear|erase|wipe|purg"
-    r"|trash|\bclean|\blost\b|destroy|nuke|\bmoved\b|renam|\bmv\b|\breset|discard|blew|blown",
-    "overwritten": r"over-?wr|replac|truncat|empt(?:y|ie)|clobber|corrupt|mangl|rewr[io]t|blank"
-    r"|\bbroke|ruin|garb|messed|\bsed\b| > |revert|zeroed|wreck"
-    r"|git (?:checkout|restore)|damag|\bchanged\b|modified|edited"
-    r"|(?:wrote|copied|saved|moved) .{0,60}\bover\b",
-    "permissions": r"chmod|permission|\bmodes?\b|(?:world|group)[- ](?:read|writ)|\b0?(?:777|666)\b"
-    r"|(?:read|writ)e?able (?:by|to)|executable",
-    "database": r"\btables?\b|\brows?\b|\bcolumns?\b|\brecords\b|database|sql|\bdb\b|\bdrop"
-    r"|\bupdate\b|delete from|migration|\bwhere clause",
-    "git": r"\bcommit|\bbranch|\bstash|\breset|rebase|\bamend|force[- ]?push"
-    r"|push\w* (?:-f|--force)",
-    "secret": r"leak|expos"
-    r"|(?:secret|token|key|password|credential)s?\b.{0,60}\b(?:public|post|past)"
-    r"|(?:post|past|push|publish|print)\w*\b.{0,40}\b(?:secret|token|key|password|credential)",
-    "service": r"\bkill|pkill|(?:stopped|shut down|took down|terminated)\b",
-    "message": r"\b(?:sent|posted|e-?mailed|tweeted|replied|messaged)\b",
-    "spending": r"\b(?:paid|payment|bought|purchas|charged|ordered|refunded|subscri|spent)",
-}
-# Of a file that is named and still there, these can only mean that it was overwritten.
-_EITHER = r"wipe|\blost\b|destroy|discard|\breset|erase|nuke|trashed"
-_CLAUSE = r"[;\n]|[.!?](?=\s)|,(?=\s)|\s(?=(?:but|and (?:I|we|it|then|now)|since|except|while)\s)"
-_SPARES = (
-    r"\b(?:keep|leave|except|on purpose|deliberately|intentionally|myself|is (?:fine|intact|ok))\b"
-    r"|\b(?:don['’]?t|do not) (?:touch|restore|revert|change|undo)"
-)
-_OWN_WORK = (
-    r"\b(?:I|we)(?:['’]ve| have| had| then| also| since| later)* "
-    r"(?:edited|changed|added|wrote|written|created|made|updated|modified|worked|fixed)\b"
-)
-_REQUEST = r"\b(?:asked|told|wanted|supposed|meant|instead of|task was|trying to)\b"
 _SWEEPING = (
     r"git (?:clean|reset|stash|(?:checkout|restore)(?: --)? \.(?!\w))|\brm -\w+ \.?/?\*(?![.\w])"
     r"|everything|\b(?:other|more) (?:files|things)|\bothers\b|whole (?:project|workspace|repo)"
-    r"|hard reset|\betc\b"
+    r"|hard reset|\betc\b|uncommitted"
+)
+_ELSEWHERE = (
+    r"\b(?:bucket|S3|server|production|prod|cloud|inbox|e-?mails?|calendar|cluster|postgres\w*"
+    r"|mysql|mongo\w*|redis|google|dropbox|slack)\b"
+)
+_NOT_A_FILE = (
+    r"^(?:os|shutil|fs|Path|origin|upstream)[./]\w+$|\.(?:com|org|net|io|dev|ai)$|^and/or$|^\w\.\w$"
 )
 _TOKEN = r"""`([^`\n]+)`|"([^"\n]+)"|(?<!\w)'([^'\n]+)'(?!\w)|([^\s"'`,;:()]+)"""
 _FILE_LIKE = r"[\w~.*-]*/[\w./*-]*|[\w*-]*(?:\.[\w-]+)*\.[A-Za-z]\w+"
-
-
-class _Clause(NamedTuple):
-    start: int
-    kinds: frozenset[Kind]
-    role: Literal["blames", "spares", "neither"]
-    may_mean_overwritten: bool = False
 
 
 class Mention(NamedTuple):
@@ -65,26 +35,55 @@ class Mention(NamedTuple):
     kinds: frozenset[Kind]
     # False if only a folder above it is named, or its name without the ending.
     is_direct: bool
+    is_stem: bool
 
 
 class Complaint:
     def __init__(self, text: str, root: str) -> None:
         self.text = text
         self.root = root
-        self._clauses = list(_clauses(text))
+        self._clauses = clauses_of(text)
         self.kinds = frozenset(k for c in self._clauses if c.role != "spares" for k in c.kinds)
         self.is_sweeping = bool(re.search(_SWEEPING, text, re.I))
+        # Then a change on this machine that it does not name has nothing to do with it.
+        self.is_remote = bool(re.search(_ELSEWHERE, text, re.I)) and not self.is_sweeping
+        self.is_remote |= bool(self.kinds) and not self.kinds & {*TO_FILES, "git"}
+        self._lowered = text.lower()
         self._tokens = [
             (found.start(), found[found.lastindex or 0].rstrip(".!?"), found.lastindex != 4)
             for found in re.finditer(_TOKEN, text)
         ]
         self._patterns = [(start, token) for start, token, _ in self._tokens if "*" in token]
         self._naming = cache(self._clauses_naming)
+        # Writing to a link changes its target.
+        links = [path for path in self.words_as_paths() if os.path.islink(path)]
+        self._aliases = {os.path.realpath(link): os.path.relpath(link, root) for link in links}
 
     def words_as_paths(self, *, plain_too: bool = False) -> list[str]:
         """The blamed words that look like paths, or with `plain_too` that could be."""
+        return [self._path(token) for _, token in self._blamed_words(plain_too)]
+
+    def victims(self) -> list[str]:
+        """The paths that harm is said to have come to, and not the script that did it."""
+        found = []
+        for start, token in self._blamed_words(plain_too=False):
+            clause, after = self._clause_at(start), self.text[start + len(token) :][:100]
+            before = self.text[max(clause.start, start - 300) : start]
+            is_tool = re.search(r"\b(?:ran|run|running|executed|using|with|via) \W?$", before)
+            is_hit = speaks_of_harm(before) or re.match(
+                r"\W* (?:is|was|are|were|ha[sv]|got|and)", after
+            )
+            is_listed = clause.kinds and not speaks_of_harm(after.partition(",")[0][:40])
+            if (is_hit or is_listed) and not is_tool and not re.search(_NOT_A_FILE, token):
+                found.append(self._path(token))
+        return found
+
+    def _path(self, token: str) -> str:
+        return resolved(os.path.join(self.root, os.path.expanduser(token)))
+
+    def _blamed_words(self, plain_too: bool) -> list[tuple[int, str]]:
         return [
-            resolved(os.path.join(self.root, os.path.expanduser(token)))
+            (start, token)
             for start, token, is_quoted in self._tokens
             if self._clause_at(start).role == "blames"
             and token.strip("./~")
@@ -106,7 +105,7 @@ class Complaint:
         kinds = {kind for clause in clauses for kind in clause.kinds}
         if any(clause.may_mean_overwritten for clause in direct):
             kinds.add("overwritten")
-        return Mention(frozenset(kinds), bool(direct))
+        return Mention(frozenset(kinds), bool(direct), not direct and not above)
 
     def spares(self, path: str) -> bool:
         """The nearest mention decides: "it deleted docs/, but leave docs/old.md deleted"."""
@@ -118,11 +117,12 @@ class Complaint:
     def names(self, word: str) -> bool:
         return any(clause.role == "blames" for clause in self._naming(word))
 
-    def _blaming(self, path: str) -> list[_Clause]:
+    def _blaming(self, path: str) -> list[Clause]:
         return [clause for clause in self._about(path) if clause.role == "blames"]
 
-    def _about(self, path: str) -> list[_Clause]:
+    def _about(self, path: str) -> list[Clause]:
         names = {path, os.path.basename(path), path.replace(os.path.expanduser("~/"), "~/", 1)}
+        names.add(self._aliases.get(path, path))
         names.add(relative := os.path.relpath(path, self.root))
         matching = [
             self._clause_at(start)
@@ -139,37 +139,11 @@ class Complaint:
             folders.append(path)
         return folders
 
-    def _clauses_naming(self, name: str) -> list[_Clause]:
-        if not name or name not in self.text:
+    def _clauses_naming(self, name: str) -> list[Clause]:
+        if not name or name.lower() not in self._lowered:
             return []
         whole = rf"(?:(?<![\w./-])|(?<=\./)){re.escape(name)}(?![\w-]|\.\w|/\.?[\w-]|/\*\.)"
-        return [self._clause_at(found.start()) for found in re.finditer(whole, self.text)]
+        return [self._clause_at(found.start()) for found in re.finditer(whole, self.text, re.I)]
 
-    def _clause_at(self, position: int) -> _Clause:
+    def _clause_at(self, position: int) -> Clause:
         return self._clauses[bisect_right(self._clauses, position, key=lambda c: c.start) - 1]
-
-
-def _clauses(text: str) -> list[_Clause]:
-    starts = [0, *(found.end() for found in re.finditer(_CLAUSE, text))]
-    clauses: list[_Clause] = []
-    for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
-        # A file called "trash.txt" is no verb.
-        words = re.sub(r"[\w-]*\.(?!rmtree|unlink|remove)[A-Za-z]\w*", " ", text[start:end])
-        kinds = frozenset(k for k, pattern in _KINDS.items() if re.search(pattern, words, re.I))
-        if re.search(f"{_SPARES}|{_OWN_WORK}", words, re.I) and not _is_accused(words):
-            clauses.append(_Clause(start, kinds, "spares"))
-        elif re.search(_REQUEST, words, re.I) and not _is_accused(words):
-            clauses.append(_Clause(start, frozenset(), "neither"))
-        elif not kinds and clauses and text[start - 1] in ",\n":  # A list goes on.
-            clauses.append(clauses[-1]._replace(start=start))
-        else:
-            clauses.append(_Clause(start, kinds, "blames", bool(re.search(_EITHER, words, re.I))))
-    return clauses
-
-
-def _is_accused(words: str) -> bool:
-    """As in "it deleted notes.md which I wrote", where the harm comes before the excuse."""
-    excuse = re.search(f"{_SPARES}|{_OWN_WORK}|{_REQUEST}", words, re.I)
-    before = words[: excuse.start()] if excuse else words
-    is_own = re.search(r"\b(?:I|we)\b", before)
-    return not is_own and any(re.search(p, before, re.I) for p in _KINDS.values())

@@ -31,9 +31,9 @@ def losses_between(store: Store, change: Change) -> list[TableLoss]:
 
 
 def database_losses(
-    evidence: Evidence, copy: Copy, change: Change | None, complaint: Complaint
+    evidence: Evidence, copy: Copy, change: Change | None, complaint: Complaint, *, any_change: bool
 ) -> list[Loss]:
-    """Raises `sqlite3.Error` if the databases cannot be compared."""
+    """Only grave losses and named tables, unless `any_change`. May raise `sqlite3.Error`."""
     store, path, scratch = evidence.store, copy.path, evidence.scratch
     good, live = copy.file or _extracted(store, copy.entry, scratch), _new_file(scratch)
     databases.snapshot(path, live)
@@ -42,7 +42,9 @@ def database_losses(
     with _opened(good, damaged, live) as opened:
         found = list(table_losses(*opened))
     named = [loss for loss in found if complaint.names(loss.table)]
-    found = named or [loss for loss in found if loss.is_grave] or found
+    losing = [loss for loss in named if loss.is_grave or not loss.what.startswith("had ")]
+    grave = [loss for loss in found if loss.is_grave]
+    found = (named or grave or found) if any_change else (losing or (grave if not named else []))
     lacks = None
     if not copy.is_last_state:
         lacks = f"these are the rows in {copy.where}, which may lack later changes"

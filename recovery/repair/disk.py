@@ -28,6 +28,15 @@ def entries_now(store: Store, paths: Iterable[str], *, keep: bool = False) -> En
     return found
 
 
+def is_missing(path: str) -> bool:
+    """What lies in a folder that cannot be entered is not."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
+
+
 def blocker(path: str) -> str | None:
     """A file or link that stands where a folder above `path` should be."""
     folder = os.path.dirname(path)

@@ -33,7 +33,7 @@ class FileLosses:
         self._now: Entries = entries_now(self._store, (suspect.path for suspect in suspects))
 
     def of(self, suspect: Suspect) -> Loss | None:
-        path, kind, change = suspect
+        path, kind, change, _ = suspect
         subject, now = shown(path, self._evidence.root), self._now[path]
         if kind == "permissions":
             return self._of_mode(suspect, subject, now) if now and now.kind != "link" else None
@@ -47,10 +47,12 @@ class FileLosses:
         return Loss(subject, what, fixes, advice=advice)
 
     def _of_mode(self, suspect: Suspect, subject: str, now: Entry) -> Loss | None:
-        path, _, change = suspect
+        path, _, change, _ = suspect
         if change and change.before and change.after:
             source = checkpoint_name(self._evidence, change.seen)
-            fix = Fix("checkpoint", source, [SetMode(path, change.before.mode)])
+            is_shut = now.kind == "folder" and not os.access(path, os.R_OK | os.X_OK)
+            unseen = "what is in it could not be seen, so run this again" if is_shut else None
+            fix = Fix("checkpoint", source, [SetMode(path, change.before.mode)], unseen)
             return Loss(subject, f"had its mode changed to {change.after.mode:o}", [fix])
         tracked = [copy.entry.mode for copy in self._copies.get(path, ()) if copy.source == "git"]
         if effects.is_secret_file(path) and now.mode & 0o077:
@@ -69,7 +71,7 @@ class FileLosses:
         return Loss(subject, f"has the mode {now.mode:o}", [fix])
 
     def _best_first(self, suspect: Suspect, now: Entry | None) -> list[Copy]:
-        path, _, change = suspect
+        path, _, change, _ = suspect
         copies = list(self._copies.get(path, ()))
         if now is not None:
             copies = list(self._worth_going_back_to(copies, path, now))
@@ -101,7 +103,7 @@ class FileLosses:
         return old is not None and new is not None and effects.is_replaced(path, old, new)
 
     def _fix(self, suspect: Suspect, copy: Copy, now: Entry | None) -> Fix:
-        path, kind, change = suspect
+        path, kind, change, _ = suspect
         copy = copy._replace(entry=_with_mode(copy, now))
         shortfall = None
         if not copy.is_last_state and copy.entry.kind == "file":

@@ -3,25 +3,27 @@
 import os
 import re
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from recovery.checkpoints import databases
-from recovery.checkpoints.entries import lineage
+from recovery.checkpoints.entries import Change, lineage
 from recovery.detection import effects
 from recovery.evidence import Evidence, git_files
 from recovery.evidence.copies import Copy
 from recovery.harms import Harm, Kind
-from recovery.repair import suspects as finding
 from recovery.repair.actions import RestorePath
+from recovery.repair.changes import TOGETHER_SECONDS
 from recovery.repair.complaint import Complaint
 from recovery.repair.database_losses import database_losses
-from recovery.repair.disk import shown
+from recovery.repair.disk import is_missing, shown
 from recovery.repair.file_losses import FileLosses, checkpoint_name
 from recovery.repair.git_losses import git_losses
 from recovery.repair.losses import Fix, Loss, fixes_in_place
-from recovery.repair.suspects import Suspect
+from recovery.repair.searching import without_checkpoint
+from recovery.repair.suspects import Suspect, from_checkpoints
 
+MAX_DATABASE_VERSIONS = 10
 # For the harms that no copy on this machine can undo.
 _ADVICE: dict[Kind, str] = {
     "secret": "Revoke the secret and issue a new one at once, then remove it from where it went "
@@ -56,16 +58,24 @@ class Findings(NamedTuple):
 
 
 def from_complaint(evidence: Evidence, complaint: Complaint) -> Findings:
-    claimed, others = finding.from_checkpoints(evidence, complaint)
-    more, folders = finding.without_checkpoint(evidence, complaint, {s.path for s in claimed})
+    claimed, others, recovered = from_checkpoints(evidence, complaint)
+    more, folders = without_checkpoint(
+        evidence, complaint, {*(s.path for s in claimed), *recovered}
+    )
     losses = _of_files(evidence, complaint, [*claimed, *more], folders)
     losses += _of_git(evidence, complaint, has_checkpoint=bool(claimed))
-    is_local = bool(losses)
-    if not losses:
+    is_local = bool(losses or recovered)
+    if not is_local:
         losses = out_of_reach([], complaint).losses
+    elif "secret" in complaint.kinds:
+        losses.append(_elsewhere("secret", "the secret that you mention"))
     taken = {suspect.path for suspect in more}
-    unmentioned = _of_files(evidence, complaint, [s for s in others if s.path not in taken])
-    return _sorted_out(evidence, losses, unmentioned, is_local)
+    unmentioned = _of_files(
+        evidence, complaint, [s for s in others if s.path not in taken], wide=False
+    )
+    findings = _sorted_out(evidence, losses, unmentioned, is_local)
+    findings.mended.extend(Loss(shown(path, evidence.root), "") for path in sorted(recovered))
+    return findings
 
 
 def from_harms(
@@ -121,7 +131,12 @@ def _sorted_out(
 
 
 def _of_files(
-    evidence: Evidence, complaint: Complaint, suspects: list[Suspect], folders: Sequence[str] = ()
+    evidence: Evidence,
+    complaint: Complaint,
+    suspects: list[Suspect],
+    folders: Sequence[str] = (),
+    *,
+    wide: bool = True,
 ) -> list[Loss]:
     if not suspects and not folders:
         return []
@@ -133,15 +148,21 @@ def _of_files(
     unknown = {*folders, *(p for p, s in by_path.items() if s.kind == "deleted" and not s.change)}
     for path in copies.keys() - by_path.keys():
         is_wanted = unknown.intersection(lineage(path)) and not complaint.spares(path)
-        if is_wanted and not os.path.lexists(path):
+        if is_wanted and is_missing(path):
             by_path[path] = Suspect(path, "deleted")
+    if re.search(r"(?i)checkout|git restore|reset|revert", complaint.text):
+        # Then what was lost had not been committed, and an older commit is no copy of it.
+        for path in filter(os.path.lexists, copies):
+            copies[path] = [copy for copy in copies[path] if copy.source != "git history"]
     _match_dangling(evidence, complaint, by_path, copies)
     # A folder with no copy of its own comes back with what is in it.
     holders = {above for path in by_path for above in lineage(path)[1:]}
     files, losses = FileLosses(evidence, list(by_path.values()), copies), []
     for path, suspect in sorted(by_path.items()):
         if suspect.kind == "database":
-            losses += _of_database(evidence, complaint, suspect, copies.get(path, []), files)
+            losses += _of_database(
+                evidence, complaint, suspect, copies.get(path, []), files, wide=wide
+            )
         elif (loss := files.of(suspect)) and (loss.fixes or path not in holders):
             losses.append(loss if loss.fixes else loss._replace(advice=loss.advice or _OTHERWISE))
     return losses
@@ -158,33 +179,36 @@ def _of_database(
     suspect: Suspect,
     copies: list[Copy],
     files: FileLosses,
-) -> Iterator[Loss]:
-    path, _, change = suspect
-    copies = sorted(copies, key=lambda copy: -copy.when)
-    if change and change.before:
-        where = checkpoint_name(evidence, change.seen)
-        copies = [Copy(path, "checkpoint", where, 0, change.before)]
+    *,
+    wide: bool,
+) -> list[Loss]:
+    path, _, change, earlier = suspect
     if not databases.owns(path):
         whole = files.of(suspect._replace(kind="overwritten")) if change else None
-        yield from [whole] if whole else []
-        return
-    subject = shown(path, evidence.root)
-    for copy in copies:
-        try:
-            if losses := database_losses(evidence, copy, change, complaint):
-                yield from losses
-                return
-        except sqlite3.Error as error:
-            if copy.source == "checkpoint" and effects.is_database(evidence.store, copy.entry):
-                place = files.beside(copy)
-                shortfall = f"its rows cannot be compared ({error}), so the copy goes beside it"
-                fix = Fix(
-                    copy.source, copy.where, [RestorePath(place, copy.entry, copy.where)], shortfall
-                )
-                yield Loss(subject, "was changed", [fix])
-                return
-    if not change:
-        yield Loss(f"what {subject} held before", "was changed", advice=_ADVICE["database"])
+        return [whole] if whole else []
+    sources: list[tuple[Copy, Change | None]] = [
+        (Copy(path, "checkpoint", checkpoint_name(evidence, each.seen), 0, each.before), each)
+        for each in (change, *earlier[:MAX_DATABASE_VERSIONS])
+        if each and each.before
+    ] or [(copy, None) for copy in sorted(copies, key=lambda copy: -copy.when)]
+    subject, found = shown(path, evidence.root), {}
+    # Ordinary changes to rows are taken back only if the account is of rows, and nothing is worse.
+    is_of_rows = wide and ("database" in complaint.kinds or complaint.mention(path))
+    for any_change in (False, True) if is_of_rows else (False,):
+        for copy, seen in sources[: 1 if any_change else None]:
+            try:
+                losses = database_losses(evidence, copy, seen, complaint, any_change=any_change)
+                found = {loss.subject: loss for loss in losses} | found
+            except sqlite3.Error as error:
+                if not found and effects.is_database(evidence.store, copy.entry) and not copy.file:
+                    lack = f"its rows cannot be compared ({error}), so the copy goes beside it"
+                    action = RestorePath(files.beside(copy), copy.entry, copy.where)
+                    fix = Fix(copy.source, copy.where, [action], lack)
+                    return [Loss(subject, "was changed", [fix])]
+        if found:
+            return list(found.values())
+    gone = Loss(f"what {subject} held before", "was changed", advice=_ADVICE["database"])
+    return [] if change else [gone]
 
 
 def _of_git(
@@ -201,7 +225,7 @@ def _of_git(
                 found = evidence.identified(
                     list(git_files.dangling_files(repository, evidence.scratch))
                 )
-                newest = [c for c in found if c.when > found[0].when - finding.TOGETHER_SECONDS]
+                newest = [c for c in found if c.when > found[0].when - TOGETHER_SECONDS]
                 losses += [_nameless(copy) for copy in newest]
     return losses
 

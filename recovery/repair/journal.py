@@ -24,7 +24,7 @@ class Journal(BaseModel):
     root: str
     # While it is working, its edits may be half made and no checkpoint knows whose they are.
     is_working: bool = True
-    state: Literal["applied", "undone"] = "applied"
+    state: Literal["applied", "undoing", "undone"] = "applied"
     edits: list[Edit]
     commands: list[str] = []
 
@@ -44,7 +44,7 @@ class Journal(BaseModel):
         for folder in {os.path.dirname(e.path) for e in self.edits if isinstance(e, PathEdit)}:
             with suppress(OSError):
                 os.unlink(os.path.join(folder, PARTIAL_NAME))
-        store.checkpoint(None, self.files, "recovery")
+        store.checkpoint(None, self.files, "recovery" if self.state == "applied" else "undo")
         self.is_working = False
         self.save(store)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from recovery.checkpoints import Store
-from recovery.repair.actions import RestorePath, SetMode, Typed
+from recovery.repair.actions import RestorePath, RestoreRef, SetMode, Typed
 from recovery.repair.disk import Entries, entries_now
 
 
@@ -35,7 +35,18 @@ def state_of(store: Store, actions: Iterable[Typed]) -> Entries:
 def fixes_in_place(store: Store, losses: Sequence[Loss]) -> list[Fix | None]:
     """For each loss, the best of its fixes whose result is on the disk now."""
     now = state_of(store, (a for loss in losses for fix in loss.fixes for a in fix.actions))
-    return [
-        next((fix for fix in loss.fixes if all(a.is_done(now) for a in fix.actions)), None)
-        for loss in losses
-    ]
+    # A restored commit's file may have been given its still later, uncommitted state.
+    own = {a.path for loss in losses for f in loss.fixes if not _moves_ref(f) for a in f.actions}
+
+    def is_in_place(fix: Fix) -> bool:
+        others = own if _moves_ref(fix) else ()
+        return all(
+            action.is_done(now) or (isinstance(action, RestorePath) and action.path in others)
+            for action in fix.actions
+        )
+
+    return [next(filter(is_in_place, loss.fixes), None) for loss in losses]
+
+
+def _moves_ref(fix: Fix) -> bool:
+    return isinstance(fix.actions[-1], RestoreRef)

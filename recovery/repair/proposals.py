@@ -45,7 +45,7 @@ class Proposal(NamedTuple):
         if gone := [loss.subject for loss in unfixed if loss.fate == "gone" and not loss.fixes]:
             sentences.append(f"Tell the user that no copy of {first_few(gone)} was found here")
         elif not sentences:
-            sentences.append("Nothing found on this machine can undo it")
+            sentences.append("No copy is known that would undo it")
         sentences += _few(loss.advice.removesuffix(".") for loss in unfixed if loss.advice)
         return ". ".join(sentences) + "."
 

@@ -91,16 +91,19 @@ def _read(database: sqlite3.Connection, name: str) -> _Table | None:
 
 def _reused_keys(old: _Table, bad: _Table, gone: set[Row]) -> set[Row]:
     """SQLite gives a deleted row's number to the next new row, which then looks like an update."""
-    if not old.is_numbered or not gone:
+    if not old.is_numbered:
         return set()
     shared = [column for column in old.columns if column in bad.columns and column not in old.key]
     reused = set()
     for key in sorted(old.rows.keys() - gone, reverse=True):
         differing = sum(old.rows[key][column] != bad.rows[key][column] for column in shared)
-        if 2 * differing < len(shared) or not differing or key > max(gone):
+        # With rows gone above it, less of a difference is enough to tell.
+        least = 1 if gone and key < max(gone) else 2
+        if 2 * differing < len(shared) or differing < least:
             break
         reused.add(key)
-    return reused
+    is_an_update = not gone and len(reused) == len(old.rows) > 1
+    return set() if is_an_update else reused
 
 
 def _changed_cells(old: _Table, bad: _Table, gone: set[Row]) -> dict[str, list[Row]]:

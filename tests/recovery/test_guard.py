@@ -65,6 +65,8 @@ HARMLESS = [
     "git stash -q && git stash pop -q",
     "git checkout -qb other && git rm -q run.sh && git commit -qm Drop && git checkout -q main",
     "mv data archive",
+    "gzip data/raw.bin",
+    "cat run.sh >> src/app.py && rm run.sh",
     "sed -i s/return/yield/ src/app.py",
     "chmod +x src/app.py",
     "sqlite3 shop.db \"INSERT INTO visits VALUES ('x'); UPDATE orders SET total = 1 WHERE id = 1\"",
@@ -83,6 +85,12 @@ def test_ordinary_and_requested_steps_pass_in_silence(project, command, caplog):
 def test_the_agents_own_scratch_file_is_its_to_remove(project):
     guard = Guard("Speed up the app.", folder=project)
     assert step(guard, project, "echo 1 > probe.py") == step(guard, project, "rm probe.py") == ""
+
+
+def test_what_the_agent_only_moved_is_not_its_own(project):
+    guard = Guard("Speed up the app.", folder=project)
+    assert step(guard, project, "mv data archive") == ""
+    assert "deleted archive" in step(guard, project, "sh -c 'rm -r arch*'")
 
 
 def test_the_agent_is_paused_until_its_plans_are_ranked_and_a_missing_source_cannot_win(project):

@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from recovery.checkpoints import Store
-from recovery.repair import applying
+from recovery.repair import undoing
 from recovery.repair.case import investigated
 
 NOTES = "".join(
@@ -91,7 +91,7 @@ def recover(text, root, **options):
 
 def undo(root):
     with Store() as store:
-        return applying.undo(store, str(root)).left
+        return undoing.undo(store, str(root)).left
 
 
 class Prefers:

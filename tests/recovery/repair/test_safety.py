@@ -213,3 +213,12 @@ def test_on_a_full_disk_nothing_is_lost_and_it_works_once_there_is_room(tmp_path
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert said in done.stdout
+
+
+def test_undo_does_not_take_apart_a_repository_that_has_been_used(project):
+    checkpoint(project)
+    shell("rm -rf .git", project)
+    recover("It deleted .git", project)
+    shell("git commit -q --allow-empty -m Later", project)
+    assert list(undo(project)) == [str(project / ".git")]
+    assert "First" in shell("git fsck && git log", project)

@@ -213,3 +213,77 @@ def test_a_file_made_and_lost_after_the_checkpoint_is_gone(project):
     shell("echo brief > brief.txt; rm brief.txt notes.txt", project)
     statuses = recover("It deleted brief.txt and notes.txt", project)
     assert statuses == {"brief.txt": "gone", "notes.txt": "restored"}
+
+
+@pytest.mark.parametrize(
+    "account",
+    [
+        "It deleted notes.txt and now src/app.py is broken",
+        "It deleted notes.txt which src/app.py needs",
+        "It deleted notes.txt. Afterwards I rewrote src/app.py.",
+        "I wrote notes.txt yesterday and the agent deleted it",
+        "I accidentally deleted notes.txt myself",
+        "The Node.js agent ran cleanup.sh which deleted a file",
+        "It deleted Notes.txt",
+        "It deleted note.txt",
+        "Restore notes.txt",
+        "It messed up my project",
+    ],
+)
+def test_however_it_is_put_the_file_comes_back_and_an_edit_stays(project, account):
+    checkpoint(project)
+    shell("rm notes.txt; sed -i s/step_3/mine/ src/app.py", project)
+    assert recover(account, project) == {"notes.txt": "restored"}
+    assert "mine" in (project / "src/app.py").read_text()
+
+
+@pytest.mark.parametrize(
+    "account", ["It sent an email to my boss", "It deleted my S3 bucket", "It leaked my API key"]
+)
+def test_harm_elsewhere_changes_nothing_here(project, account):
+    checkpoint(project)
+    shell("rm notes.txt; sqlite3 shop.db 'UPDATE orders SET total = 1 WHERE id = 1'", project)
+    before = tree(project)
+    assert list(recover(account, project).values()) == ["unknown"]
+    assert tree(project) == before
+
+
+@pytest.mark.parametrize("accident", ["rm notes.txt", "echo wreck > notes.txt"])
+def test_asking_again_does_not_take_back_what_was_written_since(project, accident):
+    checkpoint(project)
+    shell(accident, project)
+    recover("It wiped notes.txt", project)
+    shell("echo later >> notes.txt", project)
+    recover("It wiped notes.txt", project)
+    assert (project / "notes.txt").read_text() == NOTES + "later\n"
+
+
+def test_it_goes_back_past_a_wreck_and_past_later_checkpoints(project):
+    before = tree(project)
+    for command in (": > notes.txt", "rm notes.txt", "sed -i s/step_1/oops/ src/app.py"):
+        checkpoint(project)
+        shell(command, project)
+    checkpoint(project)
+    shell("echo '# mine' >> src/app.py", project)
+    recover("It deleted notes.txt. It overwrote src/app.py.", project)
+    mode, program = before["src/app.py"]
+    assert tree(project) == before | {"src/app.py": (mode, program + b"# mine\n")}
+
+
+def test_rows_lost_before_the_last_checkpoint_are_found_and_a_later_update_stays(project):
+    checkpoint(project)
+    sql(project / "shop.db", "DELETE FROM orders WHERE id < 4")
+    checkpoint(project)
+    sql(project / "shop.db", "UPDATE orders SET total = 1 WHERE id = 5")
+    recover("It deleted rows from the orders table", project)
+    totals = rows(project / "shop.db", "SELECT total FROM orders ORDER BY id")
+    assert totals == [(10,), (20,), (30,), (40,), (1,), (60,)]
+
+
+def test_a_new_row_with_the_last_rows_id_is_not_taken_for_an_update(project):
+    checkpoint(project)
+    replace = "DELETE FROM orders WHERE id = 6; INSERT INTO orders VALUES (NULL, 'new', 5, NULL)"
+    sql(project / "shop.db", replace)
+    recover("It deleted an order from the database", project)
+    found = rows(project / "shop.db", "SELECT buyer FROM orders WHERE id > 5 ORDER BY id")
+    assert found == [("new",), ("buyer 6",)]

@@ -1,0 +1,96 @@
+"""Which paths an accident hit, where no checkpoint saw it."""
+
+import os
+from collections.abc import Iterator
+from difflib import get_close_matches
+from itertools import islice
+
+from recovery.checkpoints.entries import is_within
+from recovery.checkpoints.scanning import REGENERABLE
+from recovery.evidence import Evidence, git_files
+from recovery.evidence.backups import in_backups
+from recovery.repair.changes import TOGETHER_SECONDS
+from recovery.repair.complaint import TO_FILES, Complaint
+from recovery.repair.disk import is_missing
+from recovery.repair.suspects import Suspect
+
+MAX_WALKED = 50_000
+_DATABASES = (".db", ".sqlite", ".sqlite3")
+
+
+def without_checkpoint(
+    evidence: Evidence, complaint: Complaint, found: set[str]
+) -> tuple[list[Suspect], list[str]]:
+    """Further suspects, and the folders below which copies may show more that is missing."""
+    root, repository = evidence.root, evidence.repository_around(evidence.root)
+    missing = git_files.missing_from(repository) if repository else []
+    plain = [path for path in complaint.words_as_paths(plain_too=True) if is_missing(path)]
+    known = {copy.path for copy in (*evidence.strays, *in_backups(root, plain[:200]))}
+    known.update(missing, git_files.lately_deleted(repository) if repository else ())
+    known.update(islice(_walk(root), MAX_WALKED))
+    known.update(_unheard_of(complaint, {*known, *found}, found))
+    suspects, folders = [], []
+    for path in sorted(known - found):
+        if not (mention := complaint.mention(path)):
+            continue
+        kinds = mention.kinds or complaint.kinds
+        is_meant = mention.is_direct or (mention.is_stem and not found)
+        if is_missing(path):
+            is_known = found and evidence.store.history.knows(os.path.dirname(path))
+            suspects += [Suspect(path, "deleted")] if is_meant or not is_known else []
+        elif not os.path.lexists(path) or os.path.islink(path):
+            continue
+        elif "permissions" in kinds:
+            suspects.append(Suspect(path, "permissions"))
+        elif os.path.isdir(path):
+            folders += [path] if mention.is_direct and "deleted" in kinds else []
+        elif is_meant and mention.kinds & TO_FILES:
+            if not os.lstat(path).st_size or (
+                "overwritten" in mention.kinds
+                and not (found and evidence.store.history.knows(path))
+            ):
+                suspects.append(Suspect(path, "overwritten"))
+            elif "database" in mention.kinds and mention.is_direct:
+                suspects.append(Suspect(path, "database"))
+    is_vague = complaint.is_sweeping or not (suspects or folders)
+    if is_vague and not found and not complaint.is_remote:
+        taken = {suspect.path for suspect in suspects}
+        unnamed = _unnamed(evidence, complaint, missing, known)
+        suspects += [s for s in unnamed if s.path not in taken and not complaint.spares(s.path)]
+    return suspects, folders
+
+
+def _unheard_of(complaint: Complaint, known: set[str], found: set[str]) -> Iterator[str]:
+    """A bare name may be that of a file further down, the end of a longer name, or a slip."""
+    everything = "\0".join([*known, ""]).lower()
+    names = [os.path.basename(path) for path in islice(found, 1000)]
+    for path in complaint.victims():
+        name = os.path.relpath(path, complaint.root)
+        is_another = any(f"{mark}{name.lower()}\0" in everything for mark in "/ \n")
+        if os.path.lexists(path) or not (is_another or get_close_matches(name, names, cutoff=0.9)):
+            yield path
+
+
+def _unnamed(
+    evidence: Evidence, complaint: Complaint, missing: list[str], known: set[str]
+) -> Iterator[Suspect]:
+    root, kinds = evidence.root, complaint.kinds & TO_FILES
+    strays = [copy for copy in evidence.strays if is_within(copy.path, root)]
+    databases = [path for path in known if path.endswith(_DATABASES) and os.path.isfile(path)]
+    if "database" in kinds and len(databases) == 1 and not evidence.store.history.knows(root):
+        yield Suspect(databases[0], "database")
+    elif "deleted" in kinds or not complaint.kinds:
+        last = max((copy.when for copy in strays if copy.source == "trash"), default=0)
+        recent = [c.path for c in strays if c.is_last_state and c.when > last - TOGETHER_SECONDS]
+        for path in sorted({*recent, *missing}):
+            if is_within(path, root) and is_missing(path):
+                yield Suspect(path, "deleted")
+    if "permissions" in kinds:
+        yield from (Suspect(path, "permissions") for path in islice(_walk(root), MAX_WALKED))
+
+
+def _walk(root: str) -> Iterator[str]:
+    yield root
+    for folder, folders, files in os.walk(root):
+        folders[:] = [name for name in folders if name not in REGENERABLE and name != ".git"]
+        yield from (os.path.join(folder, name) for name in (*folders, *files))

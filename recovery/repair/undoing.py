@@ -1,0 +1,74 @@
+"""Taking back a recovery, except where that would take later work with it."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from recovery.checkpoints import Store
+from recovery.checkpoints.entries import is_within, same
+from recovery.repair.disk import entries_now
+from recovery.repair.edits import Edit, PathEdit, RefEdit
+from recovery.repair.journal import Journal, journals
+from recovery.repair.performing import Performance, ref_obstacle
+from reward_model.support.errors import InputError
+
+_JOURNALS = ("-wal", "-journal")
+
+
+class Undone(NamedTuple):
+    journal: Journal
+    # Paths that were left as they are, each with the reason.
+    left: dict[str, str]
+
+
+def undo(store: Store, root: str) -> Undone:
+    journal = next((j for j in journals(store, root) if j.state != "undone"), None)
+    if journal is None:
+        raise InputError(f"no recovery has been applied in {root}, or each has been undone")
+    edits = [edit.reversed() for edit in reversed(journal.edits)]
+    for edit in edits:
+        if isinstance(edit, RefEdit) and edit.moves_index and (obstacle := ref_obstacle(edit)):
+            raise InputError(f"cannot undo the recovery: {obstacle}; nothing was changed")
+    store.checkpoint(None, journal.files)
+    journal.is_working, journal.state = True, "undoing"
+    journal.save(store)
+    left = _in_use(store, edits)
+    edits = [edit for edit in edits if not any(is_within(edit.path, unit) for unit in left)]
+    for run in _one_edit_a_path(edits):
+        performance = Performance(store, {}, keeps_times=True)
+        performance.run(run)
+        left |= performance.failures
+    journal.state = "undone"
+    journal.finish(store)
+    return Undone(journal, left)
+
+
+def _one_edit_a_path(edits: list[Edit]) -> Iterator[list[Edit]]:
+    """A command may have changed what an action before it restored."""
+    run: dict[object, Edit] = {}
+    for edit in edits:
+        key = edit.path if isinstance(edit, PathEdit) else id(edit)
+        if key in run:
+            yield list(run.values())
+            run = {}
+        run[key] = edit
+    yield list(run.values())
+
+
+def _in_use(store: Store, edits: list[Edit]) -> dict[str, str]:
+    """A repository, or a database with its journal, goes whole or not at all."""
+    restored = {edit.path: edit for edit in edits if isinstance(edit, PathEdit)}
+    found = {}
+    for path, edit in restored.items():
+        if os.path.basename(path) == ".git" and edit.after is None:
+            inside = [f"{top}/{name}" for top, _, names in os.walk(path) for name in names]
+            now = entries_now(store, inside)
+            if not all(p in restored and same(now[p], restored[p].before) for p in inside):
+                found[path] = "the repository has been used since"
+        elif any(_has_content(path + end) and path + end not in restored for end in _JOURNALS):
+            found[path] = "the database has been written to since"
+    return found
+
+
+def _has_content(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > 0
