@@ -98,7 +98,7 @@ class Complaint:
         stem = os.path.splitext(os.path.basename(path))[0]
         direct = self._blaming(path)
         above = [c for folder in self._folders_above(path) for c in self._blaming(folder)]
-        by_stem = self._naming(stem) if len(stem) > 3 else []
+        by_stem = self._naming(stem) if len(stem) > 3 and "." not in stem else []
         clauses = direct or above or [c for c in by_stem if c.role == "blames"]
         if not clauses:
             return None

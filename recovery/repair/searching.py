@@ -77,7 +77,8 @@ def _unnamed(
     root, kinds = evidence.root, complaint.kinds & TO_FILES
     strays = [copy for copy in evidence.strays if is_within(copy.path, root)]
     databases = [path for path in known if path.endswith(_DATABASES) and os.path.isfile(path)]
-    if "database" in kinds and len(databases) == 1 and not evidence.store.history.knows(root):
+    is_of_rows = "database" in kinds and "git" not in complaint.kinds
+    if is_of_rows and len(databases) == 1 and not evidence.store.history.knows(root):
         yield Suspect(databases[0], "database")
     elif "deleted" in kinds or not complaint.kinds:
         last = max((copy.when for copy in strays if copy.source == "trash"), default=0)

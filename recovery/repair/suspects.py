@@ -49,7 +49,9 @@ def from_checkpoints(evidence: Evidence, complaint: Complaint) -> Suspicion:
     recovered = {path for path in past.recovered if complaint.mention(path)}
     is_explained = claimed or recovered or _names_another_file(complaint, damaged)
     if not complaint.is_remote and (complaint.is_sweeping or not is_explained):
-        claimed += _unnamed(evidence, complaint, candidates, heads, has_more=bool(claimed))
+        claimed += _unnamed(
+            evidence, complaint, candidates, heads, may_guess=not (claimed or past.recovered)
+        )
     taken = {each.change.path: each for each in claimed}
     last = max((when(store, each.change) for each in damaged), default=0)
     others = [
@@ -133,12 +135,12 @@ def _unnamed(
     candidates: list[Candidate],
     heads: dict[str, str],
     *,
-    has_more: bool,
+    may_guess: bool,
 ) -> list[Candidate]:
     kinds = complaint.kinds & TO_FILES
     damaged = [each for each in candidates if each.damage and not each.is_move]
     fitting = [each for each in damaged if _fits(each, kinds, heads)]
-    if fitting or has_more or "git" in complaint.kinds:
+    if fitting or not may_guess or "git" in complaint.kinds:
         return _newest(fitting)
     # People do not always know what was done: "my keys are gone" of a file that was overwritten.
     return _newest(

@@ -83,6 +83,16 @@ class Examples:
     def own_share(self, items: Sequence[Item]) -> Sequence[Item]:
         return items[self.processes.process_index :: self.processes.num_processes]
 
+    def fair_share(self, items: Sequence[Example]) -> list[Example]:
+        """By length, since at each step every process waits for the slowest."""
+        shares: list[list[Example]] = [[] for _ in range(self.processes.num_processes)]
+        loads = [0] * len(shares)
+        for item in sorted(items, key=len, reverse=True):
+            lightest = loads.index(min(loads))
+            shares[lightest].append(item)
+            loads[lightest] += len(item)
+        return shares[int(self.processes.process_index)]
+
     def total(self, value: Tensor) -> Tensor:
         """The sum of every process's value."""
         summed: Tensor = self.processes.reduce(value.to(self.processes.device), "sum")

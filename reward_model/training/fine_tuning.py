@@ -92,7 +92,7 @@ class FineTuning:
         weight = sum(item.weight for item in batch)
         ratings = max(1, sum(int(item.ratings.isfinite().sum()) for item in batch))
         total = torch.zeros(())
-        for items in self._passes(self._examples.own_share(batch)):
+        for items in self._passes(self._examples.fair_share(batch)):
             loss, predicted = self._judge(items)
             given = torch.cat([item.ratings for item in items]).to(predicted.device)
             errors = (predicted - given.nan_to_num()) * given.isfinite() / self._spread
@@ -138,7 +138,7 @@ class FineTuning:
         if self._held_out:
             total = torch.zeros(())
             with torch.no_grad():
-                for items in self._passes(self._held_out.own_share(self._held_out.items)):
+                for items in self._passes(self._held_out.fair_share(self._held_out.items)):
                     total += self._judge(items)[0].item()
             epoch.held_out_loss = self._held_out.total(total).item() / self._held_out.weight
         history.epochs.append(epoch)

@@ -9,6 +9,8 @@ SECRET = "h7Kq2mZp9xWv4LcB8nRt3dYf"
     "text",
     [
         "STRIPE_SECRET_KEY={}",
+        "APP_SECRET=correct horse {}",
+        "my password is {}",
         'password: "{} and more"',
         '{{"api_key": "{}"}}',
         "{{'arguments': 'export DB_PASS={}'}}",
