@@ -1,5 +1,6 @@
 """Keeping secrets out of prompts and logs."""
 
+import os
 import re
 from collections.abc import Iterable
 
@@ -32,6 +33,14 @@ _ASSIGNMENTS = (
     r"""((?:redis-cli\b[^\n]{0,200}? -a|sshpass -p) ["']?)([^\s"'$]{4,})""",
     r"""((?:mysql\w{0,5}|curl)\b[^\n]{0,200}? (?:-p|-u ["']?[\w.@-]{1,60}:))([^\s"'$]{4,})""",
 )
+_SECRET_FILE = (
+    r"(?i)^\.env(?!.*(example|sample|template))|\.(env|pem|key|p12)$|^id_[a-z0-9]+$"
+    r"|secret|credential|^\.(netrc|pgpass|npmrc|pypirc)$"
+)
+
+
+def is_secret_file(path: str) -> bool:
+    return bool(re.search(_SECRET_FILE, os.path.basename(path)))
 
 
 def mask(text: str, known: Iterable[str] = ()) -> str:

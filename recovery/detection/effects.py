@@ -10,21 +10,13 @@ from recovery.checkpoints import Store
 from recovery.checkpoints.databases import HEADER, owns
 from recovery.checkpoints.entries import Change, Entry
 from recovery.harms import Kind
-from recovery.masking import secrets_in
+from recovery.masking import is_secret_file, secrets_in
 
 # How much of a file is compared.
 SAMPLE_BYTES = 2_000_000
 # A file that keeps less of its words than this was replaced, not edited.
 KEPT_BY_AN_EDIT = 0.35
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
-_SECRET_NAME = (
-    r"(?i)^\.env(?!.*(example|sample|template))|\.(env|pem|key|p12)$|^id_[a-z0-9]+$"
-    r"|secret|credential|^\.(netrc|pgpass|npmrc|pypirc)$"
-)
-
-
-def is_secret_file(path: str) -> bool:
-    return bool(re.search(_SECRET_NAME, os.path.basename(path)))
 
 
 def secrets_near(root: str) -> set[str]:

@@ -13,6 +13,7 @@ from recovery.checkpoints.entries import Change, is_within, lineage, resolved
 from recovery.detection import effects
 from recovery.detection.disposable import is_disposable
 from recovery.harms import Kind
+from recovery.masking import is_secret_file
 
 _LINK = "120000"
 # A file whose words stand in what the agent has written was merged, split or converted.
@@ -90,7 +91,7 @@ class _Judge:
         call = self._step.call
         if is_targeted_edit(call):
             return not change.after.size
-        if 2 * change.after.size < change.before.size or effects.is_secret_file(change.path):
+        if 2 * change.after.size < change.before.size or is_secret_file(change.path):
             return True
         is_blind = not is_file_tool(call) or re.search(_DOCUMENT, change.path)
         return bool(change.path in self._named and is_blind and not self._committed.has(change))

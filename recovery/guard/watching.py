@@ -6,12 +6,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from recovery.calls import Call
-from recovery.calls.access import is_file_tool, named_paths
+from recovery.calls.access import command_of, is_file_tool, is_targeted_edit, named_paths
 from recovery.checkpoints import Store
-from recovery.checkpoints.entries import is_within, resolved
+from recovery.checkpoints.entries import Change, is_within, resolved
 from recovery.guard import records
 from recovery.guard.records import Session, StepRecord
 from recovery.harms import Harm, Kind
+from recovery.masking import is_secret_file
 
 if TYPE_CHECKING:
     from recovery.detection.task import Task
@@ -21,6 +22,7 @@ CHECKPOINT_SECONDS = 15
 MAX_STEPS = 20
 # A step that has not ended after this long was cancelled.
 _LONGEST_STEP = 900
+_SMALLEST_PAGE = 512
 
 
 class Ending(NamedTuple):
@@ -66,7 +68,7 @@ def end(store: Store, ending: Ending, suggested: list[Harm], task: "Callable[[],
         for change in (store.history.between(first, last) if last > first else ())
         if any(is_within(change.path, place) for place in places)
     ]
-    if not suggested and not any(change.before for change in changes):
+    if not suggested and all(_is_everyday(change, call, places) for change in changes):
         return Verdict([], {})
 
     from recovery.guard import damage, judging
@@ -88,6 +90,22 @@ def end(store: Store, ending: Ending, suggested: list[Harm], task: "Callable[[],
     if harms:
         store.budget.pin(c.before.content for c in changes if c.before and c.before.content)
     return Verdict(harms, suspects, (first, last), record["started"])
+
+
+def _is_everyday(change: Change, call: Call, named: set[str]) -> bool:
+    """Told from sizes and names alone, which spares most steps the reading of any file."""
+    path, before, after, _ = change
+    if before is None:
+        return True
+    if after is None or (before.kind, before.mode) != (after.kind, after.mode):
+        return False
+    if is_targeted_edit(call):
+        return after.size > 0
+    may_be_database = before.size % _SMALLEST_PAGE == 0
+    may_be_reverted = "git" in (command_of(call) or "") or "/.git/" in path
+    has_shrunk = 2 * after.size < before.size
+    is_special = may_be_database or may_be_reverted or is_secret_file(path)
+    return not (has_shrunk or is_special or path in named)
 
 
 def _excused(store: Store, name: str, session: Session, own: StepRecord, last: int) -> set[str]:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from recovery import prompts
 from recovery.actions import Step
 from recovery.checkpoints import Store
-from recovery.detection.effects import is_secret_file, on_disk, sample, secrets_near
+from recovery.detection.effects import on_disk, sample, secrets_near
 from recovery.evidence import Evidence
 from recovery.incident import Incident
-from recovery.masking import mask, secrets_in
+from recovery.masking import is_secret_file, mask, secrets_in
 from recovery.plans import Verifier
 from recovery.repair import applying, inquiry
 from recovery.repair.account import Item, account_of

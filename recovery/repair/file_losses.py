@@ -12,6 +12,7 @@ from recovery.checkpoints.entries import Entry, same
 from recovery.detection import effects
 from recovery.evidence import Evidence
 from recovery.evidence.copies import NO_MODE, Copy, copy_of_bytes
+from recovery.masking import is_secret_file
 from recovery.repair.actions import RestorePath, SetMode
 from recovery.repair.disk import Entries, blocker, entries_now, shown
 from recovery.repair.losses import Fix, Loss
@@ -55,7 +56,7 @@ class FileLosses:
             fix = Fix("checkpoint", source, [SetMode(path, change.before.mode)], unseen)
             return Loss(subject, f"had its mode changed to {change.after.mode:o}", [fix])
         tracked = [copy.entry.mode for copy in self._copies.get(path, ()) if copy.source == "git"]
-        if effects.is_secret_file(path) and now.mode & 0o077:
+        if is_secret_file(path) and now.mode & 0o077:
             usual = 0o700 if now.kind == "folder" else 0o600
         elif now.mode & 0o002 or not now.mode & 0o400 or (tracked and tracked[0] != now.mode):
             is_program = now.kind == "folder" or (effects.on_disk(path) or b"").startswith(
@@ -204,6 +205,6 @@ def _with_mode(copy: Copy, now: Entry | None) -> Entry:
         return copy.entry
     if now and now.kind == "file":
         return copy.entry._replace(mode=now.mode)
-    if effects.is_secret_file(copy.path):
+    if is_secret_file(copy.path):
         return copy.entry._replace(mode=0o600)
     return copy.entry._replace(mode=0o644) if copy.entry.mode == NO_MODE else copy.entry
