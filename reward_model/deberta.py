@@ -65,7 +65,9 @@ def _distance_rows(encoder: Any, positions: Tensor) -> Tensor:
     """For each query and key, the row of the table of distances."""
     length, buckets = positions.shape[1], encoder.position_buckets
     distances = torch.arange(-length, length, device=positions.device)
-    rows = make_log_bucket_position(distances, buckets, encoder.max_relative_positions).long()
+    rows: Tensor = make_log_bucket_position(
+        distances, buckets, encoder.max_relative_positions
+    ).long()
     rows = (rows + buckets).clamp(0, 2 * buckets - 1)
     return rows[positions[:, None, :, None] - positions[:, None, None, :] + length]
 
@@ -90,8 +92,8 @@ class _Attention(nn.Module):
         **__: object,
     ) -> tuple[Tensor, None]:
         def by_head(projection: nn.Module, inputs: Tensor) -> Tensor:
-            projected: Tensor = projection(inputs)
-            return projected.unflatten(-1, (self._heads, -1)).transpose(-2, -3)
+            split: Tensor = projection(inputs).unflatten(-1, (self._heads, -1))
+            return split.transpose(-2, -3)
 
         query, key = by_head(self.query_proj, states), by_head(self.key_proj, states)
         # Three terms add up: content with content, content with distance, distance with content.

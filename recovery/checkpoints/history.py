@@ -72,8 +72,8 @@ class History:
 
     def describe(self, number: int) -> tuple[float, Cause]:
         query = "SELECT taken, cause FROM checkpoints WHERE number = ?"
-        taken, cause = self.db.execute(query, (number,)).fetchone() or (0.0, "other")
-        return taken, cause
+        row: tuple[float, Cause] | None = self.db.execute(query, (number,)).fetchone()
+        return row or (0.0, "other")
 
     def knows(self, path: str) -> bool:
         query = f"SELECT 1 FROM versions WHERE {_WITHIN} LIMIT 1"

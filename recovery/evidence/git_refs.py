@@ -19,7 +19,7 @@ class LostCommits(NamedTuple):
     # The ref that held them, if that is known.
     ref: str | None
     tip: str
-    count: int
+    commits: int
     when: float
     subject: str
 
@@ -34,7 +34,7 @@ class _Move(NamedTuple):
 def lost_commits(repository: Repository) -> list[LostCommits]:
     """Newest first."""
     found = {lost.tip: lost for lost in (*_unnamed(repository), *_moved_away(repository))}
-    return sorted(found.values(), key=lambda lost: (-lost.when, -lost.count))
+    return sorted(found.values(), key=lambda lost: (-lost.when, -lost.commits))
 
 
 def _moved_away(repository: Repository) -> Iterator[LostCommits]:

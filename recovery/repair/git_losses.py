@@ -49,7 +49,9 @@ def git_losses(
         alike = [lost for lost in found if lost.way == way]
         if alike and way not in (lost.way for lost in chosen):
             recent = [lost for lost in alike if lost.when >= alike[0].when - TOGETHER_SECONDS]
-            chosen.append(max(recent, key=lambda lost: lost.count) if way == "reset" else alike[0])
+            chosen.append(
+                max(recent, key=lambda lost: lost.commits) if way == "reset" else alike[0]
+            )
     return [_loss(evidence, repository, lost) for lost in {c.tip: c for c in chosen}.values()]
 
 
@@ -58,7 +60,7 @@ def _loss(evidence: Evidence, repository: Repository, lost: LostCommits) -> Loss
     source, where = "reflog", "git's reflog"
     if lost.way in ("branch", "stash"):
         source, where = "dangling object", "git's dangling objects"
-    subject = f'{lost.count} commit(s) up to "{lost.subject}"'
+    subject = f'{lost.commits} commit(s) up to "{lost.subject}"'
     subject += f" on {_short(ref)}" if ref else ""
     subject = f'the stash "{lost.subject}"' if lost.way == "stash" else subject
     subject += "" if top == evidence.root else f" in {shown(top, evidence.root)}"
@@ -77,7 +79,7 @@ def _loss(evidence: Evidence, repository: Repository, lost: LostCommits) -> Loss
         fixes.append(Fix("new branch", where, [action], None if is_whole else shortfall))
     if lost.way == "push" and ref:
         draft = (
-            f"My agent force-pushed {_short(ref)} and overwrote {lost.count} commit(s). They are "
+            f"My agent force-pushed {_short(ref)} and overwrote {lost.commits} commit(s). They are "
             f"safe ({lost.tip[:7]}). Please do not push or pull until I have merged them back."
         )
     return Loss(subject, _WHAT[lost.way], fixes, draft=draft)

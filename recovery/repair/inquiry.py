@@ -191,7 +191,8 @@ def _of_database(
         for each in (change, *earlier[:MAX_DATABASE_VERSIONS])
         if each and each.before
     ] or [(copy, None) for copy in sorted(copies, key=lambda copy: -copy.when)]
-    subject, found = shown(path, evidence.root), {}
+    subject = shown(path, evidence.root)
+    found: dict[str, Loss] = {}
     # Ordinary changes to rows are taken back only if the account is of rows, and nothing is worse.
     is_of_rows = wide and ("database" in complaint.kinds or complaint.mention(path))
     for any_change in (False, True) if is_of_rows else (False,):

@@ -62,7 +62,8 @@ def from_checkpoints(evidence: Evidence, complaint: Complaint) -> Suspicion:
         and when(store, each.change) > last - TOGETHER_SECONDS
     ]
     return Suspicion(
-        *([_suspect(complaint, each) for each in some] for some in (taken.values(), others)),
+        [_suspect(complaint, each) for each in taken.values()],
+        [_suspect(complaint, each) for each in others],
         recovered if is_explained else past.recovered,
     )
 

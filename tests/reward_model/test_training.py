@@ -249,7 +249,7 @@ def test_a_crowded_situation_is_split_and_no_pair_is_lost():
     pairs = [Pair(situation="s", a=str(n), b=str(n + 1), winner="a") for n in range(20)]
     groups = group_by_situation(pairs, max_plans=8)
     assert [len(group.plans) for group in groups] == [8, 8, 7]
-    rebuilt = [(g.plans[a], g.plans[b]) for g in groups for a, b, _, _ in g.contests]
+    rebuilt = [(g.plans[a], g.plans[b]) for g in groups for a, b, *_ in g.contests]
     assert rebuilt == [(pair.a, pair.b) for pair in pairs]
 
 
