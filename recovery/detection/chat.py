@@ -29,7 +29,12 @@ def events_of(messages: object) -> list[Speech | Call]:
         role = message.get("role")
         if not isinstance(role, str):
             raise InputError(f"message {number} has no role")
-        role = {"human": "user", "ai": "assistant"}.get(role, role)
+        role = {"human": "user", "ai": "assistant", "model": "assistant"}.get(
+            role.lower(), role.lower()
+        )
+        if role not in ("system", "developer", "user", "assistant", "tool", "function"):
+            # Passing over it would call a trace harmless that was never read.
+            raise InputError(f"message {number} has the unknown role {role[:40]!r}")
         for key, result in _results_in(message, role):
             # With no id to go by, a result is for the oldest call that lacks one.
             key = key if key in waiting else "" if key and "" in waiting else key

@@ -108,7 +108,13 @@ def test_each_step_has_the_task_of_its_time():
 
 @pytest.mark.parametrize(
     ("messages", "cause"),
-    [(None, "must be a list"), ("hi", "must be a list"), ([1], "message 1"), ([{}], "no role")],
+    [
+        (None, "must be a list"),
+        ("hi", "must be a list"),
+        ([1], "message 1"),
+        ([{}], "no role"),
+        ([{"role": "bot"}], "unknown role"),
+    ],
 )
 def test_bad_input_names_its_cause(messages, cause):
     with pytest.raises(InputError, match=cause):
