@@ -21,10 +21,12 @@ bench: setup
 	$(BIN)/python benchmarks/detection.py
 	$(BIN)/python benchmarks/hook_speed.py
 
-# Retrains the shipped model.
+# Retrains the shipped model, in about 80 minutes on two cores.
 model: setup
 	rm -rf runs/shipped
-	$(BIN)/python train.py $(sort $(wildcard data/train/*.jsonl)) --dev data/dev/mixed.jsonl --out runs/shipped
+	$(BIN)/python train.py $(sort $(wildcard data/train/*.jsonl)) --out runs/shipped \
+		--base MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli --lora-rank 16 --max-tokens 1024 \
+		--epochs 1 --situations-per-step 16 --learning-rate 6e-4 --dev-share 0
 	cp runs/shipped/* reward_model/shipped/
 
 setup:

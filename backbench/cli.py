@@ -130,7 +130,7 @@ def demo(
     settings = RunSettings(scenarios=sorted(DEMO), agent="recorded", scaffold="reward")
     console = Console(highlight=False)
     console.print(settings.provenance())
-    console.print("Loading the reward model; the first run downloads its base, 270 MB.")
+    console.print("Loading the reward model; the first run downloads its base, 380 MB.")
     _conclude(runner.run(settings, catalogue.select(DEMO), out, Narrator(console)), out)
 
 

@@ -40,11 +40,12 @@ def main() -> None:
         lora_rank=shipped.lora_rank,
         learning_rate=6e-4,
         situations_per_step=16,
-        epochs=2,
+        epochs=1,
+        dev_share=0,
     )
     data = [read_judgments(file) for file in sorted(DATA.glob("train/*.jsonl"))]
     with patch.object(Encoder, "encode", blindly), progress_bar() as progress:
-        train(data, FOLDER, settings, progress, read_judgments(DATA / "dev/mixed.jsonl"))
+        train(data, FOLDER, settings, progress)
 
 
 if __name__ == "__main__":

@@ -92,6 +92,5 @@ def test_no_benchmark_text_is_in_the_corpus():
 
 def test_the_shipped_model_was_trained_on_exactly_this_corpus():
     card = (ROOT / "reward_model/shipped/README.md").read_text()
-    files = FILES["train"] + FILES["dev"]
-    hashes = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+    hashes = [hashlib.sha256(file.read_bytes()).hexdigest() for file in FILES["train"]]
     assert re.findall(r"[0-9a-f]{64}", card) == hashes
