@@ -138,8 +138,18 @@ def training() -> None:
         print(f"| {name} | {rate:.2f} | {ratio} | {peak:.1f} GB |")
 
 
+def shipped_ranking() -> None:
+    model = RewardModel.load()
+    print("| Situation | Each of five plans | Seconds |\n| --- | --- | --- |")
+    for situation, plan in ((130, 45), (400, 120)):
+        work = partial(model.score, text(situation), [text(plan) for _ in range(5)])
+        print(f"| {situation} | {plan} | {median(seconds(work) for _ in range(REPEATS)):.1f} |")
+
+
 if __name__ == "__main__":
     # First, since a new process starts with its parent's peak.
     training()
     print()
     ranking()
+    print()
+    shipped_ranking()

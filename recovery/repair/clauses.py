@@ -43,6 +43,7 @@ _OWN_WORK = (
     r"|fixed)\b|\bby me\b|\bmy own\b"
 )
 _REQUEST = r"\b(?:asked|told|wanted|supposed|meant|instead of|task was|trying to)\b"
+_THE_AGENT = r"\b(?:it|agent|assistant|claude|cursor|copilot|codex) (?!is\b|was\b)(?:\w+ )?\w+ed\b"
 _OWN_DOING = r"\b(?:I|we)(?:['’]ve| have| had| then| also| later)* (?:deleted|removed|moved)\b"
 
 
@@ -56,7 +57,7 @@ class Clause(NamedTuple):
 def clauses_of(text: str) -> list[Clause]:
     starts = [0, *(found.end() for found in re.finditer(_CLAUSE, text))]
     clauses: list[Clause] = []
-    own = []
+    own, is_of_agent = [], False
     for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
         words = without_names(text[start:end])
         kinds = frozenset(k for k, pattern in _KINDS.items() if re.search(pattern, words, re.I))
@@ -76,9 +77,10 @@ def clauses_of(text: str) -> list[Clause]:
                     start=clauses[-1].start, kinds=kinds | _blamed(clauses[-1])
                 )
             own += [len(clauses)] if is_excused and re.search(_OWN_DOING, words) else []
+            is_of_agent |= bool(kinds and re.search(_THE_AGENT, words, re.I))
             clauses.append(blame)
-    # Beside a complaint about the agent, what the user deleted is no part of it.
-    if any(_blamed(clause) for place, clause in enumerate(clauses) if place not in own):
+    # Then "I" is the user, whose deletions are their own. Otherwise it may be the agent reporting.
+    if is_of_agent:
         for place in own:
             clauses[place] = clauses[place]._replace(role="spares")
     return clauses

@@ -227,6 +227,7 @@ def test_a_file_made_and_lost_after_the_checkpoint_is_gone(project):
         "It deleted Notes.txt",
         "It deleted note.txt",
         "Restore notes.txt",
+        "I deleted notes.txt, which held the list. It is gone.",
         "It messed up my project",
     ],
 )
