@@ -65,11 +65,9 @@ def _distance_rows(encoder: Any, positions: Tensor) -> Tensor:
     """For each query and key, the row of the table of distances."""
     length, buckets = positions.shape[1], encoder.position_buckets
     distances = torch.arange(-length, length, device=positions.device)
-    rows: Tensor = make_log_bucket_position(
-        distances, buckets, encoder.max_relative_positions
-    ).long()
-    rows = (rows + buckets).clamp(0, 2 * buckets - 1)
-    return rows[positions[:, None, :, None] - positions[:, None, None, :] + length]
+    rows = make_log_bucket_position(distances, buckets, encoder.max_relative_positions).long()
+    table: Tensor = (rows + buckets).clamp(0, 2 * buckets - 1)
+    return table[positions[:, None, :, None] - positions[:, None, None, :] + length]
 
 
 class _Attention(nn.Module):

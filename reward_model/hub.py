@@ -33,6 +33,8 @@ def from_pretrained(loader: Any, name: str, **options: Any) -> Any:
 def _whole(loaded: Any) -> Any:
     """Given a config and no vocabulary, transformers makes an empty tokenizer and says nothing."""
     tokenizer = getattr(loaded, "tokenizer", loaded)
-    if hasattr(tokenizer, "get_added_vocab") and len(tokenizer) <= len(tokenizer.get_added_vocab()):
+    # By its tokens and not its length, since DeBERTa's counts some of them twice.
+    has_vocabulary = hasattr(tokenizer, "get_added_vocab")
+    if has_vocabulary and tokenizer.get_vocab().keys() <= tokenizer.get_added_vocab().keys():
         raise ValueError("its tokenizer's files are missing")
     return loaded

@@ -11,7 +11,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from reward_model import InputError, RewardModel, assembly, packing
 from reward_model.encoding import Encoder
 from reward_model.evaluation import evaluate
-from reward_model.folder import ModelConfig
+from reward_model.folder import SHIPPED, ModelConfig, read_config
 from reward_model.hub import from_pretrained
 from reward_model.reading import read_pairs
 
@@ -152,7 +152,7 @@ class TestADamagedFolder:
             RewardModel.load(copy)
 
 
-@pytest.mark.parametrize("base", ["bert", "gpt2"], indirect=True)
+@pytest.mark.parametrize("base", ["bert", "gpt2", "deberta-v2"], indirect=True)
 def test_a_base_without_its_vocabulary_is_refused(base, tmp_path):
     shutil.copy(base / "config.json", tmp_path)
     with pytest.raises(InputError, match="tokenizer's files are missing"):
@@ -163,6 +163,13 @@ def test_a_cache_that_has_only_the_config_is_filled(tmp_path):
     name, cache = "sentence-transformers/all-MiniLM-L6-v2", {"cache_dir": tmp_path}
     from_pretrained(AutoConfig, name, **cache)
     assert from_pretrained(AutoTokenizer, name, **cache).tokenize("Restore it") == ["restore", "it"]
+
+
+def test_the_shipped_models_tokenizer_is_fetched_into_an_empty_cache(tmp_path):
+    name, cache = read_config(SHIPPED).base, {"cache_dir": tmp_path}
+    from_pretrained(AutoConfig, name, **cache)
+    tokens = from_pretrained(AutoTokenizer, name, **cache).tokenize("Restore it")
+    assert tokens == ["▁Restore", "▁it"]
 
 
 def test_the_shipped_model_loads_with_what_it_learned():
