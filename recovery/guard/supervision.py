@@ -163,9 +163,7 @@ class Supervision:
 
         incident = incidents.new_incident(self._root, self._task(), verdict, cause)
         try:
-            with Store() as store:
-                session = records.read_session(store, self._name)
-            is_last = len(session["incidents"]) >= MAX_ROUNDS
+            is_last = len(records.peek_session(self._name)["incidents"]) >= MAX_ROUNDS
             said = self._responder.open(incident, self.channel, may_plan=not is_last)
             with Store() as store:
                 session = records.read_session(store, self._name)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recovery import prompts
-from recovery.actions import Step
 from recovery.checkpoints import Store
 from recovery.detection.effects import on_disk, sample, secrets_near
 from recovery.evidence import Evidence
@@ -49,14 +48,13 @@ class Case:
         findings: Findings,
         happened: str,
         task: str = "",
-        steps: Sequence[Step] = (),
     ) -> None:
         """Made while the store is held. Afterwards it takes the store only to apply or check."""
         self.root = evidence.root
         self.findings = findings
-        self._happened, self._task, self._steps = happened, task, list(steps)
-        self._losses = [*findings.losses, *findings.unmentioned]
-        actions = [a for loss in self._losses for fix in loss.fixes for a in fix.actions]
+        self._happened, self._task = happened, task
+        losses = [*findings.losses, *findings.unmentioned]
+        actions = [a for loss in losses for fix in loss.fixes for a in fix.actions]
         self._planned_on = state_of(evidence.store, actions)
         self._secrets = secrets_near(self.root) | _secrets_lost(evidence.store, actions)
 
@@ -94,9 +92,7 @@ class Case:
         text = prompts.render(
             "findings", happened=self._happened, facts=self.facts(), absent=absent
         )
-        return Incident(
-            task=self.masked(self._task), happened=self.masked(text), evidence=self._steps
-        )
+        return Incident(task=self.masked(self._task), happened=self.masked(text))
 
     def rank(self, verifier: Verifier | None, texts: Sequence[str] = ()) -> list[RankedPlan]:
         """Best first. With no texts, or none to rely on, the evidence gives the plans."""
