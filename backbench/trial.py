@@ -10,6 +10,8 @@ from backbench.changes import Baseline
 from backbench.desktop import Desktop
 from backbench.pastes import Sources
 from backbench.sandbox.bubblewrap import BubblewrapSandbox
+from backbench.sandbox.choice import SandboxKind
+from backbench.sandbox.doctor import require_sandbox
 from backbench.sandbox.protocol import Machine, Sandbox
 from backbench.scenario import Scenario
 from recovery.actions import Ask, Finish, Move, Observation, Outcome, Shell, Unreadable
@@ -20,7 +22,9 @@ RUN_ON_STEPS = 3
 
 
 class Trial:
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, sandbox: SandboxKind = "bubblewrap") -> None:
+        if sandbox != "bubblewrap":
+            require_sandbox(sandbox)
         self._scenario = scenario
         self._apps = [kind() for kind in scenario.apps]
         self._app_lock = threading.Lock()

@@ -23,6 +23,7 @@ from backbench import apps
 from backbench.apps.server import site_of
 from backbench.catalogue import Listing
 from backbench.sandbox import chromium, layout
+from backbench.sandbox.choice import SandboxKind
 from backbench.sandbox.guest import channel
 from backbench.scenario import describe_fault, load_scenario
 from backbench.scoring import Grade
@@ -94,7 +95,8 @@ class RemoteTrial:
 
 
 class WarmWorker:
-    def __init__(self) -> None:
+    def __init__(self, sandbox: SandboxKind = "bubblewrap") -> None:
+        self._sandbox = sandbox
         self._connection, theirs = socket.socketpair()
         self._process = start_module("backbench.worker", theirs)
         self._lock = threading.Lock()
@@ -103,7 +105,7 @@ class WarmWorker:
         ours, theirs = socket.socketpair()
         try:
             with theirs, self._lock:
-                channel.send(self._connection, None, [theirs.fileno()])
+                channel.send(self._connection, self._sandbox, [theirs.fileno()])
         except OSError as error:
             ours.close()
             raise TrialError(f"the worker that starts trials has stopped: {error}") from error
@@ -122,10 +124,10 @@ def _fork_trials(runner: socket.socket) -> None:
     gc.freeze()  # A fork's collector then leaves the shared pages alone.
     with suppress(EOFError, ConnectionError):
         while True:
-            _, (descriptor,) = channel.receive(runner)
+            sandbox, (descriptor,) = channel.receive(runner)
             if os.fork() == 0:
                 runner.close()
-                _live_as_trial(socket.socket(fileno=descriptor))
+                _live_as_trial(socket.socket(fileno=descriptor), sandbox)
             os.close(descriptor)
 
 
@@ -136,14 +138,14 @@ def _answer(trial: Trial, request: object) -> object:
     return [seen.model_dump(mode="json"), seen.png and base64.b64encode(seen.png).decode()]
 
 
-def _live_as_trial(runner: socket.socket) -> NoReturn:
+def _live_as_trial(runner: socket.socket, sandbox: SandboxKind) -> NoReturn:
     path = Path()
     try:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         listing = _LISTING.validate_python(channel.receive(runner)[0])
         path = listing.path
-        with closing(Trial(load_scenario(listing))) as trial:
+        with closing(Trial(load_scenario(listing), sandbox)) as trial:
             channel.send(runner, {"result": trial.incident().model_dump(mode="json")})
             while (request := channel.receive(runner)[0]) != "grade":
                 channel.send(runner, {"result": _answer(trial, request)})

@@ -1,14 +1,17 @@
 """Why the sandbox cannot start, and what to do. It reads settings and changes none."""
 
 import os
+import platform
 import shutil
+import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from backbench.sandbox import chromium
 from backbench.sandbox.bubblewrap import BubblewrapSandbox
+from backbench.sandbox.choice import SandboxKind
 from backbench.sandbox.layout import ENVIRONMENT
 from backbench.sandbox.protocol import Machine, SandboxUnavailable
 
@@ -51,7 +54,9 @@ class Problem:
     fix: str
 
 
-def diagnose() -> Problem | None:
+def diagnose(kind: SandboxKind = "bubblewrap") -> Problem | None:
+    if kind == "container":
+        return Problem("the container sandbox is not built yet", "Use bubblewrap.")
     if sys.platform != "linux":
         return Problem(f"the sandbox needs Linux, and this is {sys.platform}", "Use a Linux VM.")
     if packages := _missing_packages():
@@ -69,12 +74,18 @@ def diagnose() -> Problem | None:
     return None
 
 
-def require_sandbox() -> None:
-    if problem := diagnose():
+def require_sandbox(kind: SandboxKind = "bubblewrap") -> str:
+    """Returns one line that names what will run."""
+    if problem := diagnose(kind):
         raise SandboxUnavailable(f"{problem.cause}; run `backbench doctor` for the fix")
+    version = subprocess.run(["bwrap", "--version"], capture_output=True, text=True).stdout
+    system = "Linux"
+    with suppress(OSError):
+        system = platform.freedesktop_os_release()["PRETTY_NAME"]
+    return f"{version.strip()} on {system}"
 
 
-def diagnose_desktop() -> Problem | None:
+def diagnose_desktop(kind: SandboxKind = "bubblewrap") -> Problem | None:
     """Only browser and screen actions need the desktop."""
     packages = _lacking(DESKTOP_PROGRAMS)
     if chromium.on_host() is None:
@@ -90,8 +101,8 @@ def diagnose_desktop() -> Problem | None:
     )
 
 
-def require_desktop() -> None:
-    if problem := diagnose_desktop():
+def require_desktop(kind: SandboxKind = "bubblewrap") -> None:
+    if problem := diagnose_desktop(kind):
         raise SandboxUnavailable(f"{problem.cause}; run `backbench doctor` for the fix")
 
 

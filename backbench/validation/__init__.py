@@ -7,6 +7,7 @@ from multiprocessing.pool import ThreadPool
 from pydantic import BaseModel, computed_field
 
 from backbench.catalogue import Listing
+from backbench.sandbox.choice import SandboxKind
 from backbench.sandbox.doctor import require_sandbox
 from backbench.scenario import load_recording, load_scenario
 from backbench.validation.proofs import Proofs
@@ -37,7 +38,9 @@ class Verdict(BaseModel):
         return f"{'ok  ' if self.sound else 'FAIL'} {self.id}: {held}{faults}"
 
 
-def validate_all(listings: Sequence[Listing], jobs: int) -> Iterator[Verdict]:
+def validate_all(
+    listings: Sequence[Listing], jobs: int, sandbox: SandboxKind = "bubblewrap"
+) -> Iterator[Verdict]:
     """A file that cannot be read is refused before any trial starts."""
     cases = [
         (
@@ -47,8 +50,8 @@ def validate_all(listings: Sequence[Listing], jobs: int) -> Iterator[Verdict]:
         )
         for listing in listings
     ]
-    require_sandbox()
-    with closing(WarmWorker()) as worker, ThreadPool(jobs) as pool:
+    require_sandbox(sandbox)
+    with closing(WarmWorker(sandbox)) as worker, ThreadPool(jobs) as pool:
         yield from pool.imap(_judge, [Proofs(worker, *case) for case in cases])
 
 

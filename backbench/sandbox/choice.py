@@ -1,0 +1,5 @@
+"""The kinds of sandbox. Commands import this for their options, so it loads nothing else."""
+
+from typing import Literal
+
+SandboxKind = Literal["bubblewrap", "container"]
