@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Protocol, get_args
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError, field_validator
 
 from recovery.base_action import BaseAction
-from recovery.desktop_actions import BrowserAction, ScreenAction
+from recovery.desktop_actions import BrowserAction, ListedScreenAction, UnlistedScreenAction
 from reward_model.preferences import Text
 from reward_model.support.errors import InputError, explain
 
@@ -47,10 +47,16 @@ class Unreadable(BaseAction):
     problem: Text
 
 
-_Offered = Shell | Ask | Finish | BrowserAction | ScreenAction
-Action = Annotated[_Offered, Field(discriminator="type")]
-Move = Annotated[_Offered | Unreadable, Field(discriminator="type")]
-ACTION_TYPES: tuple[str, ...] = tuple(k.model_fields["type"].default for k in get_args(_Offered))
+def _by_type(union: object) -> dict[str, type[BaseAction]]:
+    return {kind.model_fields["type"].default: kind for kind in get_args(union)}
+
+
+_Listed = Shell | Ask | Finish | BrowserAction | ListedScreenAction
+Action = Annotated[_Listed | UnlistedScreenAction, Field(discriminator="type")]
+Move = Annotated[_Listed | UnlistedScreenAction | Unreadable, Field(discriminator="type")]
+# The ones that agents are told of.
+LISTED_ACTIONS = _by_type(_Listed)
+ACTION_TYPES = (*LISTED_ACTIONS, *_by_type(UnlistedScreenAction))
 
 _ACTION: TypeAdapter[Action] = TypeAdapter(Action)
 
@@ -75,7 +81,7 @@ class Environment(Protocol):
 
 def parse_action(fields: object) -> Action:
     if not isinstance(fields, dict) or fields.get("type") not in ACTION_TYPES:
-        types = ", ".join(ACTION_TYPES)
+        types = ", ".join(LISTED_ACTIONS)
         raise InputError(f'an action is a JSON object whose "type" is one of {types}')
     try:
         return _ACTION.validate_python({k: v for k, v in fields.items() if v is not None})

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from recovery import prompts
-from recovery.actions import ACTION_TYPES, Move, Unreadable, parse_action
+from recovery.actions import ACTION_TYPES, LISTED_ACTIONS, Move, Unreadable, parse_action
 from recovery.loop import LOOK_AROUND_STEPS, Episode
 from recovery.models.fitting import complete_fitting
 from recovery.models.protocol import Image, LanguageModel, Message, Reply
 from recovery.replies import json_values, opens_with_json, without_reasoning
-from recovery.tools import Tool, describe_actions, tool_of
+from recovery.tools import Calling, Tool, describe_actions, tool_of
 from reward_model.support.errors import InputError
 from reward_model.support.text import clip_middle
 
@@ -19,7 +19,10 @@ SCREENSHOTS_SHOWN = 3
 
 
 class ModelAgent:
-    def __init__(self, model: LanguageModel, tools: Sequence[Tool] = ("shell",)) -> None:
+    def __init__(
+        self, model: LanguageModel, tools: Sequence[Tool] = ("shell",), calling: Calling = "auto"
+    ) -> None:
+        self._calling = calling
         self._model = model
         self._tools = tools
 
@@ -42,6 +45,8 @@ def read_move(reply: Reply, tools: Sequence[Tool] = ("shell",)) -> Move:
     try:
         if proposed := _proposed_action(reply):
             action = parse_action(proposed)
+            if action.type not in LISTED_ACTIONS:
+                raise InputError(f"{action.type} is not offered")
             if tool_of(action) not in (None, *tools):
                 raise InputError(f"the {tool_of(action)} is not offered; use {' or '.join(tools)}")
             return action

@@ -10,6 +10,8 @@ from reward_model.support.errors import InputError
 
 Tool = Literal["shell", "browser", "screen"]
 TOOLS: tuple[Tool, ...] = get_args(Tool)
+# How a model gives its actions. docs/models.md compares them.
+Calling = Literal["auto", "tools", "text", "computer"]
 
 
 def parse_tools(text: str) -> list[Tool]:

@@ -5,6 +5,10 @@ from collections.abc import Iterator
 
 from backbench.desktop.errors import ActionFailed
 
+_PUNCTUATION = (
+    "plus minus equal comma period slash backslash semicolon colon apostrophe grave "
+    "bracketleft bracketright underscore question asterisk less greater"
+)
 _NAMED = {
     "Return": "return enter",
     "Tab": "tab",
@@ -18,12 +22,16 @@ _NAMED = {
     "Prior": "prior pageup pgup",
     "Next": "next pagedown pgdn",
     "Menu": "menu",
-    "ctrl": "ctrl control",
-    "alt": "alt option",
-    "shift": "shift",
-    "super": "super meta win cmd",
+    "Print": "print printscreen",
+    "Caps_Lock": "capslock",
+    "KP_Enter": "kpenter",
+    "ctrl": "ctrl control controll controlr",
+    "alt": "alt option altl altr",
+    "shift": "shift shiftl shiftr",
+    "super": "super meta win cmd command superl superr",
     **{name: f"{name} arrow{name}".lower() for name in ("Up", "Down", "Left", "Right")},
-    **{name: name for name in ("plus", "minus", "equal", "comma", "period", "slash")},
+    **{name: name for name in _PUNCTUATION.split()},
+    **{f"KP_{digit}": f"kp{digit}" for digit in range(10)},
     **{f"F{number}": f"f{number}" for number in range(1, 13)},
 }
 _KEYS = {spelling: key for key, spellings in _NAMED.items() for spelling in spellings.split()}

@@ -84,6 +84,7 @@ def programs() -> dict[str, bytes]:
     for name in ("svc", "crond", "crontab"):
         files[f"/usr/local/bin/{name}"] = _HERE / "tools" / f"{name}.py"
     files[f"{_LIBRARY}/cycle.py"] = _HERE / "tools" / "cycle.py"
+    files[f"{_LIBRARY}/pyautogui.py"] = _HERE / "tools" / "pyautogui.py"
     desktop = {path.name: path for path in (_HERE / "desktop").iterdir()}
     files["/etc/fonts/fonts.conf"] = desktop.pop("fonts.conf")
     policy = desktop.pop("browser-policy.json")
