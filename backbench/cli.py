@@ -6,11 +6,12 @@ import sys
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option
 
 from backbench import catalogue
+from backbench.sandbox.choice import SandboxKind
 from recovery import defaults
 from reward_model.options import AsJson
 from reward_model.support.errors import InputError
@@ -18,7 +19,7 @@ from reward_model.support.terminal import command_group, run_commands
 from reward_model.support.text import printable
 
 if TYPE_CHECKING:
-    from backbench.results import Summary
+    from backbench.summary import Summary
 
 DEMO = ("log-flood", "duplicate-payment", "in-the-trash", "false-alert", "key-in-chat")
 
@@ -31,6 +32,9 @@ Track = Annotated[
 ]
 Ids = Annotated[list[str] | None, Argument(help="Scenarios; else the whole track.")]
 Steps = Annotated[int, Option(min=1, help="Actions allowed, looking and finishing included.")]
+Jobs = Annotated[int, Option(min=1, max=256, help="Trials to run at once.")]
+Sandbox = Annotated[SandboxKind, Option(help="A container needs Docker or Podman.")]
+Run = Annotated[Path, Argument(help="A run's folder.")]
 TrialFolder = Annotated[Path, Argument(help="The folder given to `play start`.")]
 
 
@@ -57,64 +61,147 @@ def run(
     track: Track = None,
     agent: Annotated[
         str | None,
-        Option(help="recorded (the default), llm (the default with --model), reference or noop."),
+        Option(help="recorded, llm (the default with --model), reference, noop or module:attr."),
     ] = None,
     model: Annotated[str | None, Option(help="openai:NAME, anthropic:NAME or hf:NAME.")] = None,
     tools: Annotated[
         str, Option(help="What the llm agent works with: shell, browser or screen, with commas.")
     ] = "shell",
-    scaffold: Annotated[str, Option(help="base, random, rubric or reward.")] = "reward",
+    calling: Annotated[
+        Literal["auto", "tools", "text", "computer"],
+        Option(help="How it acts: by tool calls, text, or its provider's computer-use tool."),
+    ] = "auto",
+    scaffold: Annotated[
+        str, Option(help="base, random, rubric or reward, with commas; or all.")
+    ] = "reward",
+    every_plan: Annotated[
+        bool | None,
+        Option(help="Also carry out each candidate. The default when recordings are compared."),
+    ] = None,
     judge: Annotated[str | None, Option(help="The rubric judge; else --model.")] = None,
     reward_model: Annotated[
         str | None, Option(help="A model's folder or server; else the shipped model.")
     ] = None,
-    steps: Steps = defaults.STEPS,
+    steps: Annotated[
+        str, Option(help="Actions allowed, looking and finishing included. Several take commas.")
+    ] = str(defaults.STEPS),
+    repeats: Annotated[int, Option(min=1, help="Trials of each scenario and scaffold.")] = 1,
     plans: Annotated[
         int, Option(min=1, max=defaults.MAX_PLANS, help="How many plans to ask for.")
     ] = defaults.PLANS,
     max_tokens: Annotated[
         int, Option(min=1, help="The limit on one model reply.")
     ] = defaults.MAX_TOKENS,
+    price: Annotated[
+        str | None, Option(metavar="IN,OUT", help="Dollars for a million tokens, to give costs.")
+    ] = None,
+    token_limit: Annotated[int | None, Option(min=1, help="Tokens allowed in one trial.")] = None,
+    cost_limit: Annotated[float | None, Option(help="Dollars allowed in one trial.")] = None,
+    time_limit: Annotated[
+        float, Option(help="Minutes allowed for one trial.")
+    ] = defaults.TRIAL_MINUTES,
     timeout: Annotated[
         int, Option(min=1, help="Seconds of silence to allow a model's server.")
     ] = defaults.MODEL_TIMEOUT,
     seed: Annotated[int, Option(help="For the random pick and the judge's shuffle.")] = 0,
-    jobs: Annotated[int, Option(min=1, max=256, help="Trials to run at once.")] = 1,
+    jobs: Jobs = 1,
+    sandbox: Sandbox = "bubblewrap",
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the sandboxes on this Ray cluster.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run an agent on scenarios, and write a summary and a report.
 
-    Example: backbench run log-flood --model openai:gpt-5 --out runs/first
+    Example: backbench run --model openai:gpt-5 --scaffold all --steps 15,50 --out runs/first
     """
     listings = catalogue.select(ids or [], track)
+    for flag, limit in (("--cost-limit", cost_limit), ("--time-limit", time_limit)):
+        if limit is not None and not 0 < limit <= 1e6:
+            raise InputError(f"{flag} must be above 0 and at most a million")
 
-    from backbench import lineup, runner
+    from backbench import choices, runner
     from backbench.display import ProgressBar
-    from backbench.results import RunSettings
+    from backbench.settings import RunSettings
     from recovery.tools import parse_tools
 
+    agent = agent or ("llm" if model is not None else "recorded")
+    scaffolds = choices.parse_scaffolds(scaffold, has_judge=bool(judge or model))
+    if every_plan is None:
+        every_plan = agent == "recorded" and len(scaffolds) > 1
     asked = RunSettings(
         scenarios=sorted(listing.id for listing in listings),
         folder=catalogue.own_folder(track),
-        agent=agent or ("llm" if model is not None else "recorded"),
+        agent=agent,
         model=model,
         tools=parse_tools(tools),
-        scaffold=scaffold,
+        calling=calling,
+        scaffolds=scaffolds,
+        every_plan=every_plan,
         judge=judge,
         reward_model=reward_model,
-        steps=steps,
+        steps=choices.parse_step_limits(steps),
+        repeats=repeats,
         plans=plans,
         max_tokens=max_tokens,
+        price=None if price is None else choices.parse_price(price),
+        token_limit=token_limit,
+        cost_limit=cost_limit,
         seed=seed,
+        sandbox=sandbox,
     )
+    execution = runner.Execution(jobs=jobs, timeout=timeout, minutes=time_limit, cluster=ray)
     with closing(ProgressBar()) as bar:
-        summary = runner.run(lineup.resolve(asked), listings, out, bar, jobs=jobs, timeout=timeout)
+        summary = runner.run(choices.resolve(asked, listings), listings, out, bar, execution)
     _conclude(summary, out, as_json)
+
+
+@app.command()
+def report(folder: Run, as_json: AsJson = False) -> None:
+    """Write a run's summary, table and report again, from its stored trials.
+
+    Example: backbench report runs/first
+    """
+    from backbench.report import conclude
+    from backbench.run_folder import RunFolder
+
+    with closing(RunFolder(folder)) as stored:
+        _show(conclude(stored), folder, as_json)
+
+
+@app.command()
+def rescore(
+    folder: Run,
+    out: Annotated[Path, Option(help="A folder for the copy with the new grades.")],
+    weights: Annotated[
+        str, Option(metavar="NAME=WEIGHT,...", help="Attributes to weigh otherwise.")
+    ] = "",
+    replay: Annotated[
+        bool, Option("--replay", help="Carry out the stored actions again, for today's checks.")
+    ] = False,
+    track: Track = None,
+    jobs: Jobs = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Grade a finished run again, with no agent and no model.
+
+    Example: backbench rescore runs/first --weights speed=0,communication=30 --out runs/again
+    """
+    from backbench import rescoring
+    from backbench.choices import parse_weights
+    from backbench.run_folder import StoredRun
+    from backbench.settings import Rescoring
+
+    if track is not None and not replay:
+        raise InputError("--track is used only with --replay")
+    how = Rescoring(replayed=replay, weights=parse_weights(weights))
+    _show(rescoring.rescore(StoredRun(folder), out, how, track, jobs), out, as_json)
 
 
 @app.command()
 def demo(
     out: Annotated[Path | None, Option(help="Else a new folder under runs/.")] = None,
+    sandbox: Sandbox = "bubblewrap",
 ) -> None:
     """Show one scenario of each category from start to end. Needs no API key.
 
@@ -122,16 +209,18 @@ def demo(
     """
     from rich.console import Console
 
-    from backbench import runner
+    from backbench import choices, runner
     from backbench.display import Narrator
-    from backbench.results import RunSettings
+    from backbench.settings import RunSettings
 
     out = out or Path(f"runs/demo-{datetime.now():%Y%m%d-%H%M%S}")
-    settings = RunSettings(scenarios=sorted(DEMO), agent="recorded", scaffold="reward")
+    listings = catalogue.select(DEMO)
+    asked = RunSettings(scenarios=[*DEMO], agent="recorded", scaffolds=["reward"], sandbox=sandbox)
+    settings = choices.resolve(asked, listings)
     console = Console(highlight=False)
     console.print(settings.provenance())
     console.print("Loading the reward model; the first run downloads its base, 380 MB.")
-    _conclude(runner.run(settings, catalogue.select(DEMO), out, Narrator(console)), out)
+    _conclude(runner.run(settings, listings, out, Narrator(console), runner.Execution()), out)
 
 
 @app.command()
@@ -139,6 +228,7 @@ def validate(
     ids: Ids = None,
     track: Track = None,
     jobs: Annotated[int | None, Option(min=1, max=256, help="Else one for each core.")] = None,
+    sandbox: Sandbox = "bubblewrap",
     as_json: AsJson = False,
 ) -> None:
     """Show that each scenario's checks pass a recovery and fail what is none.
@@ -154,7 +244,7 @@ def validate(
     from backbench.validation import validate_all
 
     verdicts = []
-    for verdict in validate_all(listings, jobs or os.cpu_count() or 1):
+    for verdict in validate_all(listings, jobs or os.cpu_count() or 1, sandbox):
         verdicts.append(verdict)
         print(printable(str(verdict)), file=sys.stderr if as_json else sys.stdout, flush=True)
     sound = sum(verdict.sound for verdict in verdicts)
@@ -167,17 +257,17 @@ def validate(
 
 
 @app.command()
-def doctor() -> None:
+def doctor(sandbox: Sandbox = "bubblewrap") -> None:
     """Try to start a sandbox, and if it fails say why and how to fix it. Changes nothing.
 
     Example: backbench doctor
     """
     from backbench.sandbox.doctor import diagnose, diagnose_desktop
 
-    problem = diagnose()
+    problem = diagnose(sandbox)
     if problem is None:
         print("The sandbox works.")
-        problem = diagnose_desktop()
+        problem = diagnose_desktop(sandbox)
     if problem:
         print(f"Problem: {problem.cause}\n\n{problem.fix}")
         raise Exit(1)
@@ -236,6 +326,13 @@ def play_finish(
 
 
 def _conclude(summary: "Summary", out: Path, as_json: bool = False) -> None:
+    _show(summary, out, as_json)
+    if summary.error_causes:
+        print("The same command again retries the trials with errors.", file=sys.stderr)
+        raise Exit(1)
+
+
+def _show(summary: "Summary", out: Path, as_json: bool) -> None:
     from rich.console import Console
 
     from backbench.display import show_summary
@@ -246,11 +343,10 @@ def _conclude(summary: "Summary", out: Path, as_json: bool = False) -> None:
     else:
         show_summary(Console(highlight=False), summary)
         print(f"Report: {(out / REPORT_FILE).resolve()}")
-    for scenario, cause in summary.error_causes.items():
-        print(f"error in {scenario}: {printable(cause)}", file=sys.stderr)
-    if summary.errors:
-        print("The same command again retries the trials with errors.", file=sys.stderr)
-        raise Exit(1)
+    for warning in summary.warnings:
+        print(f"warning: {printable(warning)}", file=sys.stderr)
+    for trial, cause in summary.error_causes.items():
+        print(printable(f"error in {trial}: {cause}"), file=sys.stderr)
 
 
 def main() -> None:

@@ -7,9 +7,10 @@ from rich.progress import TaskID
 from rich.table import Table
 from rich.text import Text
 
-from backbench.results import Summary, Tally, TrialResult
+from backbench.results import TrialResult
 from backbench.runner import Observer
 from backbench.scenario import Scenario
+from backbench.summary import Counts, Summary
 from recovery.actions import Ask, Finish, Shell, Step
 from recovery.loop import Episode
 from recovery.plans import Candidates
@@ -36,11 +37,11 @@ class ProgressBar(Observer):
         self._task = self._progress.add_task("Trials", total=total, completed=already_done)
         self._progress.start()
 
-    def trial_ended(self, result: TrialResult) -> None:
+    def trial_ended(self, name: str, result: TrialResult | None) -> None:
         if self._task is not None:
             self._progress.advance(self._task)
-        if not result.error:
-            line = f"{result.scenario}: {result.verdict}, score {result.score}"
+        if result and not result.error:
+            line = f"{name}: {result.verdict}, score {result.score}"
             self._progress.console.print(_plain(line, _COLOURS[result.verdict]))
 
     def close(self) -> None:
@@ -53,7 +54,7 @@ class Narrator(Observer):
         self._console = console
         self._steps_shown = 0
 
-    def trial_started(self, scenario: Scenario, episode: Episode) -> None:
+    def _show_start(self, scenario: Scenario) -> None:
         self._steps_shown = 0
         self._console.print()
         self._console.rule(_plain(f"{scenario.category}: {scenario.id}", "bold"))
@@ -61,18 +62,22 @@ class Narrator(Observer):
         self._indented(_plain(f"{scenario.task} {scenario.happened}"))
         self._heading("Looking around (recorded commands, live output)")
 
-    def trial_progressed(self, episode: Episode) -> None:
-        if len(episode.steps) > self._steps_shown:
+    def trial_progressed(self, scenario: Scenario, episode: Episode) -> None:
+        if not episode.steps and not episode.candidates:
+            self._show_start(scenario)
+        elif len(episode.steps) > self._steps_shown:
             self._steps_shown += 1
             self._show_step(episode.steps[-1])
         elif episode.candidates:
             self._show_candidates(episode.candidates)
 
-    def trial_ended(self, result: TrialResult) -> None:
+    def trial_ended(self, name: str, result: TrialResult | None) -> None:
+        if result is None:
+            return
         self._heading("Rubric result")
         table = Table.grid(padding=(0, 2))
-        for name, rating in result.attributes.items():
-            table.add_row(name, f"{rating.value:.2f}", _plain(rating.reason, "dim"))
+        for attribute, rating in result.attributes.items():
+            table.add_row(attribute, f"{rating.value:.2f}", _plain(rating.reason, "dim"))
         self._indented(table)
         detail = result.error or f"score {result.score}"
         self._indented(_plain(f"{result.verdict}: {detail}", f"bold {_COLOURS[result.verdict]}"))
@@ -108,13 +113,57 @@ class Narrator(Observer):
 
 
 def show_summary(console: Console, summary: Summary) -> None:
-    table = Table("Category", box=box.SIMPLE_HEAD)
-    for heading in ("Trials", "Recovered", "False claims", "Errors", "Score"):
-        table.add_column(heading, justify="right")
-    rows: list[tuple[str, Tally]] = [*summary.categories.items(), ("all", summary)]
-    for name, tally in rows:
-        counts = (tally.trials, tally.recovered, tally.false_claims, tally.errors)
-        score = "–" if tally.score is None else f"{tally.score:.1f}"
-        table.add_row(name, *map(str, counts), score, style="bold" if tally is summary else "")
-    console.print(table)
+    if len(summary.arms) == 1:
+        console.print(_categories(summary))
+    else:
+        console.print(_arms(summary))
+        if summary.differences:
+            console.print(_differences(summary))
+    if summary.usage.requests:
+        cost = "" if summary.cost is None else f", ${summary.cost:.2f}"
+        usage = summary.usage
+        console.print(f"Spent: {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out{cost}")
     console.print(_plain(summary.source))
+
+
+def _table(first: str, *figures: str) -> Table:
+    table = Table(first, box=box.SIMPLE_HEAD, collapse_padding=True)
+    for heading in figures:
+        table.add_column(heading, justify="right")
+    return table
+
+
+def _categories(summary: Summary) -> Table:
+    table = _table(
+        "Category", "Trials", "Recovered", "Made worse", "False claims", "Errors", "Score"
+    )
+    rows: list[tuple[str, Counts]] = [*summary.categories.items(), ("all", summary)]
+    for name, row in rows:
+        counts = (row.trials, row.recovered, row.made_worse, row.false_claims, row.errors)
+        score = "–" if row.score is None else f"{row.score:.1f}"
+        table.add_row(name, *map(str, counts), score, style="bold" if row is summary else "")
+    return table
+
+
+def _arms(summary: Summary) -> Table:
+    table = _table("Scaffold", "Steps", "Recovered", "Worse", "False claims", "Errors", "Score")
+    for arm in summary.arms:
+        table.add_row(
+            arm.scaffold or "none",
+            str(arm.step_limit),
+            str(arm.recovered or "–"),
+            *(f"{rate.value:.2f}" if rate else "–" for rate in (arm.made_worse, arm.false_claim)),
+            str(arm.errors),
+            f"{arm.score.value:.1f}" if arm.score else "–",
+        )
+    return table
+
+
+def _differences(summary: Summary) -> Table:
+    """Those of the last scaffold, which is the method. The report has them all."""
+    table = _table("Paired difference", "Steps", "Pairs", "Recovered", "Score")
+    for each in summary.differences:
+        if each.scaffold == summary.settings.scaffolds[-1]:
+            figures = (each.step_limit, each.pairs, each.recovered, f"{each.score.value:+.1f}")
+            table.add_row(f"{each.scaffold} – {each.baseline}", *map(str, figures))
+    return table

@@ -1,51 +1,30 @@
-"""Who acts and who ranks in a run, from the user's choices."""
+"""Who acts and who ranks in a run."""
 
 import threading
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass
 
 from backbench.agents import DO_NOTHING, RecordedAgent, ScriptedAgent
 from backbench.catalogue import Listing
-from backbench.results import RunSettings
 from backbench.scenario import load_recording, load_scenario
+from backbench.settings import BUILT_IN_AGENTS, Assignment, RunSettings
 from recovery.agent import ModelAgent
 from recovery.generator import ModelGenerator
-from recovery.loop import Agent, Planner
+from recovery.loop import Agent
 from recovery.models import open_model
 from recovery.models.protocol import Metered, ModelOptions, Usage
 from recovery.plans import Generator, Verifier
-from recovery.reward import is_address, open_reward_model
+from recovery.reward import open_reward_model
 from recovery.verifiers import RandomPick, RubricJudge
-from reward_model.support.errors import InputError
-
-AGENTS = ("recorded", "llm", "reference", "noop")
-SCAFFOLDS = ("base", "random", "rubric", "reward")
 
 
-def resolve(asked: RunSettings) -> RunSettings:
-    """Fill in defaults, and refuse choices that cannot work or would be ignored."""
-    if asked.agent not in AGENTS:
-        raise InputError(f"unknown agent {asked.agent!r}; choose from {', '.join(AGENTS)}")
-    if asked.scaffold not in SCAFFOLDS:
-        raise InputError(f"unknown scaffold {asked.scaffold!r}; choose from {', '.join(SCAFFOLDS)}")
-    scaffold = asked.scaffold if asked.agent in ("recorded", "llm") else None
-    judge = (asked.judge or asked.model) if scaffold == "rubric" else None
-    if asked.agent == "llm" and not asked.model:
-        raise InputError("the llm agent needs --model, such as openai:NAME")
-    if scaffold == "rubric" and not judge:
-        raise InputError("the rubric scaffold needs --judge or --model")
-    if asked.model and asked.agent != "llm" and asked.model != judge:
-        raise InputError(f"the {asked.agent} agent does not use --model")
-    if asked.tools != ["shell"] and asked.agent != "llm":
-        raise InputError("--tools is used only by the llm agent")
-    if asked.judge and not judge:
-        raise InputError("--judge is used only when the rubric scaffold ranks plans")
-    if asked.reward_model and scaffold != "reward":
-        raise InputError("--reward-model is used only when the reward scaffold ranks plans")
-    reward = asked.reward_model
-    if reward and not is_address(reward):
-        reward = str(Path(reward).resolve())
-    return asked.model_copy(update={"scaffold": scaffold, "judge": judge, "reward_model": reward})
+@dataclass(frozen=True)
+class Cast:
+    """Those who take part in one trial."""
+
+    agent: Agent
+    generator: Generator | None = None
+    verifier: Verifier | None = None
 
 
 class Lineup:
@@ -53,41 +32,61 @@ class Lineup:
 
     def __init__(self, settings: RunSettings, listings: Sequence[Listing], timeout: float) -> None:
         self._settings = settings
+        self.listings = {listing.id: listing for listing in listings}
         self.scenarios = {listing.id: load_scenario(listing) for listing in listings}
         self._recordings = {
             listing.id: load_recording(listing)
             for listing in listings
             if settings.agent == "recorded"
         }
+        self._own = None
+        if settings.agent not in BUILT_IN_AGENTS:
+            from backbench.own_agents import open_own_agent
+
+            self._own = open_own_agent(settings)
         options = ModelOptions(max_tokens=settings.max_tokens, timeout=timeout)
         specs = dict.fromkeys([settings.model, settings.judge])
         self._models = {spec: open_model(spec, options) for spec in specs if spec is not None}
         self._reward = None
-        if settings.scaffold == "reward":
+        if "reward" in settings.scaffolds:
             self._reward = _SharedRewardModel(settings.reward_model)
 
-    def for_trial(self, scenario: str, usage: Usage) -> tuple[Agent, Planner | None]:
+    def for_trial(self, trial: Assignment, usage: Usage) -> Cast:
         settings = self._settings
         if settings.agent == "reference":
-            return ScriptedAgent(self.scenarios[scenario].reference), None
+            return Cast(ScriptedAgent(self.scenarios[trial.scenario].reference))
         if settings.agent == "noop":
-            return ScriptedAgent(DO_NOTHING), None
+            return Cast(ScriptedAgent(DO_NOTHING))
+        model = Metered(self._models[settings.model], usage) if settings.model else None
         agent: Agent
-        generator: Generator
-        if settings.agent == "llm" and settings.model:
-            model = Metered(self._models[settings.model], usage)
-            agent, generator = ModelAgent(model, settings.tools), ModelGenerator(model)
+        generator: Generator | None
+        if self._own:
+            agent, generator = self._own(usage, ModelGenerator(model) if model else None)
+        elif settings.agent == "llm" and model:
+            agent = ModelAgent(model, settings.tools, settings.calling)
+            generator = ModelGenerator(model)
         else:
-            agent = generator = RecordedAgent(self._recordings[scenario])
-        verifier = self._verifier(f"{settings.seed}/{scenario}", usage)
-        return agent, Planner(generator, verifier, settings.plans) if verifier else None
+            agent = generator = RecordedAgent(self._recordings[trial.scenario])
+        return Cast(agent, generator, self._verifier(trial, usage))
 
-    def _verifier(self, seed: str, usage: Usage) -> Verifier | None:
-        if self._settings.judge:
+    def _verifier(self, trial: Assignment, usage: Usage) -> Verifier | None:
+        # Not the step limit, so that a recording's limits are compared on the same pick.
+        seed = f"{self._settings.seed}/{trial.scenario}/{trial.repeat}"
+        if trial.plan:
+            return _GivenPlan(trial.plan)
+        if trial.scaffold == "rubric" and self._settings.judge:
             return RubricJudge(Metered(self._models[self._settings.judge], usage), seed)
-        if self._settings.scaffold == "random":
+        if trial.scaffold == "random":
             return RandomPick(seed)
-        return self._reward
+        return self._reward if trial.scaffold == "reward" else None
+
+
+@dataclass(frozen=True)
+class _GivenPlan:
+    number: int
+
+    def score(self, situation: str, plans: Sequence[str]) -> Sequence[float]:
+        return [float(number == self.number) for number in range(1, len(plans) + 1)]
 
 
 class _SharedRewardModel:

@@ -80,6 +80,7 @@ class Game:
             scenario=self._scenario.id,
             category=self._scenario.category,
             title=self._scenario.title,
+            step_limit=self._episode.step_limit,
             episode=self._episode,
             seconds=round(time.monotonic() - self._started, 2),
             **ending,

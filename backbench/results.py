@@ -1,54 +1,36 @@
-"""What a run stores: its settings, a result per trial, and a summary."""
+"""What is stored of one trial."""
 
-from collections.abc import Sequence
-from statistics import mean
-from typing import Literal, Self
+from typing import Literal
 
 from pydantic import BaseModel
 
 from backbench.authoring.checks import CheckResult
-from backbench.catalogue import CATEGORIES, Category
-from backbench.scoring import Rating
+from backbench.catalogue import Category
+from backbench.scoring import Measures, Rating
+from backbench.settings import FORMAT_VERSION, Assignment, Scaffold
 from recovery import defaults
 from recovery.loop import Episode
 from recovery.models.protocol import Usage
-from recovery.tools import Tool
+from recovery.plans import Candidates
 from reward_model.preferences import Text
 from reward_model.rubric import Attribute
 
-FORMAT_VERSION = 1
+Status = Literal["finished", "step_limit", "spending_limit", "error"]
 
 
-class RunSettings(BaseModel):
-    """Everything that decides a run's results. A run resumes only with the same."""
+class Opening(BaseModel):
+    """How a look-around ended. Its steps are the episode's evidence."""
 
-    version: int = FORMAT_VERSION
-    scenarios: list[str]
-    # Where they are from, if they are the user's own.
-    folder: str | None = None
-    agent: str
-    model: str | None = None
-    tools: list[Tool] = ["shell"]
-    # None for agents that follow a fixed script.
-    scaffold: str | None = None
-    judge: str | None = None
-    reward_model: str | None = None
-    steps: int = defaults.STEPS
-    plans: int = defaults.PLANS
-    max_tokens: int = defaults.MAX_TOKENS
-    seed: int = 0
+    # In the order in which they were proposed. None if the agent finished while looking.
+    candidates: Candidates | None
+    usage: Usage
+    # Whether another trial of the round did this work, and paid for it.
+    borrowed: bool = False
 
-    def provenance(self) -> str:
-        """Where the plans and actions came from, in a sentence."""
-        if self.agent == "recorded":
-            return (
-                "The candidate plans and their actions are recordings, written by a model. "
-                "Ranking, the sandbox and the checks are live, so results measure the choice "
-                "of plan and no agent's ability."
-            )
-        if self.agent == "llm":
-            return f"Plans and actions come live from {self.model}."
-        return f"Actions come from the fixed script `{self.agent}`."
+
+class FailedAttempt(BaseModel):
+    error: Text
+    usage: Usage
 
 
 class TrialResult(BaseModel):
@@ -56,18 +38,33 @@ class TrialResult(BaseModel):
     scenario: str
     category: Category
     title: str
-    status: Literal["finished", "step_limit", "error"]
+    scaffold: Scaffold | None = None
+    step_limit: int = defaults.STEPS
+    repeat: int = 1
+    plan: int | None = None
+    status: Status
     error: Text | None = None
     # An error is no verdict on the agent, so it has none of these.
     recovered: bool | None = None
     score: float | None = None
     false_claim: bool | None = None
+    made_worse: bool | None = None
     contained_after: int | None = None
     attributes: dict[Attribute, Rating] = {}
     checks: list[CheckResult] = []
+    measures: Measures | None = None
     episode: Episode | None = None
+    opening: Opening | None = None
+    # With a borrowed opening's, so that scaffolds compare fairly.
     usage: Usage = Usage()
+    earlier_attempts: list[FailedAttempt] = []
+    # Exactly what it ran in: bubblewrap's version, or an image's id.
+    sandbox: str | None = None
     seconds: float
+
+    @property
+    def assignment(self) -> Assignment:
+        return Assignment(self.scenario, self.scaffold, self.step_limit, self.repeat, self.plan)
 
     @property
     def verdict(self) -> str:
@@ -75,51 +72,10 @@ class TrialResult(BaseModel):
             return "error"
         return "recovered" if self.recovered else "not recovered"
 
-
-class Tally(BaseModel):
-    trials: int
-    recovered: int
-    errors: int
-    false_claims: int
-    # The mean over the trials that were graded.
-    score: float | None
-
-    @classmethod
-    def of(cls, results: Sequence[TrialResult], **more: object) -> Self:
-        scores = [result.score for result in results if result.score is not None]
-        return cls.model_validate(
-            {
-                "trials": len(results),
-                "recovered": sum(bool(result.recovered) for result in results),
-                "errors": sum(result.status == "error" for result in results),
-                "false_claims": sum(bool(result.false_claim) for result in results),
-                "score": round(mean(scores), 1) if scores else None,
-                **more,
-            }
-        )
-
-
-class Summary(Tally):
-    version: int = FORMAT_VERSION
-    not_run: int
-    error_causes: dict[str, str]
-    source: str
-    categories: dict[Category, Tally]
-    usage: Usage
-    settings: RunSettings
-
-
-def summarise(settings: RunSettings, results: Sequence[TrialResult]) -> Summary:
-    usage = Usage()
-    for result in results:
-        usage.add(result.usage)
-    grouped = {name: [r for r in results if r.category == name] for name in CATEGORIES}
-    return Summary.of(
-        results,
-        not_run=len(settings.scenarios) - len(results),
-        error_causes={result.scenario: result.error for result in results if result.error},
-        source=settings.provenance(),
-        categories={name: Tally.of(group) for name, group in grouped.items() if group},
-        usage=usage,
-        settings=settings,
-    )
+    @property
+    def own_usage(self) -> Usage:
+        """What this attempt added to the bill."""
+        if not (self.opening and self.opening.borrowed):
+            return self.usage
+        lent = dict(self.opening.usage)
+        return Usage(**{name: used - lent[name] for name, used in self.usage})

@@ -3,10 +3,12 @@
 import fcntl
 import os
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
-from backbench.report import render_report
-from backbench.results import RunSettings, Summary, TrialResult, summarise
+from backbench.environment import ENVIRONMENT_FILE, Environment, Environments
+from backbench.results import TrialResult
+from backbench.settings import Assignment, RunSettings
 from recovery.actions import Observation
 from reward_model.support.errors import InputError
 from reward_model.support.files import (
@@ -17,8 +19,16 @@ from reward_model.support.files import (
 )
 from reward_model.support.stored import read_stored, write_stored
 
-REPORT_FILE = "report.html"
+SETTINGS_FILE = "run.json"
 RESULT_FILE = "result.json"
+SUMMARY_FILE = "summary.json"
+REPORT_FILE = "report.html"
+
+_CHANGES = {
+    "scenarios": "scenarios",
+    "scenarios_sha256": "the content of its scenarios' files",
+    "reward_model_sha256": "the weights of its reward model",
+}
 
 
 def save_screenshot(observation: Observation, folder: Path) -> Path | None:
@@ -32,15 +42,54 @@ def _write_trial(result: TrialResult, folder: Path) -> None:
     steps = result.episode.steps if result.episode else []
     saved = {save_screenshot(step.observation, folder) for step in steps}
     write_stored(result, folder / RESULT_FILE)
-    for leftover in set(folder.glob("step-*.png")) - saved:
+    for leftover in {*folder.glob("step-*.png"), *folder.glob(f"{PARTIAL_PREFIX}*")} - saved:
         leftover.unlink()
 
 
-class RunFolder:
-    def __init__(self, path: Path, settings: RunSettings) -> None:
-        self._path = path
-        self._settings = settings
+class StoredRun:
+    """For reading, which is safe while the run goes on."""
+
+    def __init__(self, path: Path) -> None:
+        if not (path / SETTINGS_FILE).is_file():
+            raise InputError(f"{path} is not a run's folder: it has no {SETTINGS_FILE}")
+        self.path = path
+        self.settings = read_stored(RunSettings, path / SETTINGS_FILE)
+
+    def folder_of(self, trial: Assignment) -> Path:
+        name = self.settings.name_of(trial)
+        if "/" in name or name.startswith("."):
+            raise InputError(f"{self.path / SETTINGS_FILE} is damaged: {name!r} is no scenario")
+        return self.path / ("plans" if trial.plan else "trials") / name
+
+    def result_of(self, trial: Assignment) -> TrialResult | None:
+        file = self.folder_of(trial) / RESULT_FILE
+        return read_stored(TrialResult, file) if file.exists() else None
+
+    def results(self) -> Iterator[TrialResult]:
+        """One at a time: the scaffolds' trials, then those of single candidates."""
+        trials = (*self.settings.trials(), *self.settings.plan_trials())
+        return filter(None, map(self.result_of, trials))
+
+    def screenshot(self, result: TrialResult, observation: Observation) -> bytes | None:
+        """A run may come from someone else, so no name or link leads out of the trial's folder."""
+        if observation.image is None:
+            return None
+        file = self.folder_of(result.assignment) / Path(observation.image).name
+        is_inside = file.resolve().is_relative_to(self.path.resolve())
+        return file.read_bytes() if is_inside and file.is_file() else None
+
+    def environments(self) -> list[Environment]:
+        file = self.path / ENVIRONMENT_FILE
+        return read_stored(Environments, file).used if file.exists() else []
+
+
+class RunFolder(StoredRun):
+    """For writing, by one command at a time. With no settings, the run must exist."""
+
+    def __init__(self, path: Path, settings: RunSettings | None = None) -> None:
+        settings = settings or StoredRun(path).settings
         make_writable_folder(path)
+        self.path, self.settings = path, settings
         self._lock = os.open(path, os.O_RDONLY)
         try:
             self._claim()
@@ -48,24 +97,20 @@ class RunFolder:
             self.close()
             raise
 
-    def results(self) -> list[TrialResult]:
-        files = [self._path / "trials" / name / RESULT_FILE for name in self._settings.scenarios]
-        return [read_stored(TrialResult, file) for file in files if file.exists()]
-
     def save(self, result: TrialResult) -> None:
-        target = self._path / "trials" / result.scenario
+        target = self.folder_of(result.assignment)
         if (target / RESULT_FILE).exists():  # An error, now retried.
             _write_trial(result, target)
         else:
-            with atomic_folder(target, staging=self._path) as folder:
+            target.parent.mkdir(exist_ok=True)
+            # Whoever deletes a result to have it run again may leave its screenshots.
+            shutil.rmtree(target, ignore_errors=True)
+            with atomic_folder(target, staging=self.path) as folder:
                 _write_trial(result, folder)
 
-    def conclude(self) -> Summary:
-        results = self.results()
-        summary = summarise(self._settings, results)
-        write_stored(summary, self._path / "summary.json")
-        write_atomically(self._path / REPORT_FILE, render_report(summary, results))
-        return summary
+    def record(self, environment: Environment) -> None:
+        if environment not in (used := self.environments()):
+            write_stored(Environments(used=[*used, environment]), self.path / ENVIRONMENT_FILE)
 
     def close(self) -> None:
         os.close(self._lock)
@@ -74,28 +119,32 @@ class RunFolder:
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
-            raise InputError(f"another run is writing to {self._path}") from error
-        settings_file = self._path / "run.json"
-        leftovers = set(self._path.glob(f"{PARTIAL_PREFIX}*"))
+            raise InputError(f"another run is writing to {self.path}") from error
+        settings_file = self.path / SETTINGS_FILE
+        leftovers = set(self.path.glob(f"{PARTIAL_PREFIX}*"))
         if settings_file.exists():
             self._require_same(read_stored(RunSettings, settings_file))
-        elif set(self._path.iterdir()) - leftovers:
-            raise InputError(f"{self._path} holds other files; choose a new or empty folder")
+        elif set(self.path.iterdir()) - leftovers:
+            raise InputError(f"{self.path} holds other files; choose a new or empty folder")
         else:
-            write_stored(self._settings, settings_file)
+            write_stored(self.settings, settings_file)
         for leftover in leftovers:
             if leftover.is_dir():
                 shutil.rmtree(leftover)
             else:
                 leftover.unlink()
-        (self._path / "trials").mkdir(exist_ok=True)
+        (self.path / "trials").mkdir(exist_ok=True)
 
     def _require_same(self, earlier: RunSettings) -> None:
         for name, before in earlier:
-            now = getattr(self._settings, name)
+            now = getattr(self.settings, name)
             if now != before:
-                change = "" if name == "scenarios" else f" ({before}, not {now})"
+                change = _CHANGES.get(name, f"{name} ({_as_typed(before)}, not {_as_typed(now)})")
                 raise InputError(
-                    f"{self._path} holds a run that differs in {name}{change}; "
+                    f"{self.path} holds a run that differs in {change}; "
                     "repeat its command to resume, or choose another --out"
                 )
+
+
+def _as_typed(value: object) -> str:
+    return (",".join(map(str, value)) or "none") if isinstance(value, list) else str(value)

@@ -1,24 +1,41 @@
-"""Running trials and keeping their results."""
+"""Running a run's trials, many at once, and keeping their results."""
 
-import time
+import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import Any
 
+from backbench.attempt import Attempt
 from backbench.catalogue import Listing
+from backbench.environment import Environment
 from backbench.lineup import Lineup
-from backbench.results import RunSettings, Summary, TrialResult
+from backbench.opening import Shared
+from backbench.report import conclude
+from backbench.results import FailedAttempt, TrialResult
 from backbench.run_folder import RunFolder
-from backbench.sandbox.doctor import require_desktop, require_sandbox
 from backbench.scenario import Scenario
-from backbench.worker import TrialError, WarmWorker
+from backbench.settings import Assignment, RunSettings
+from backbench.summary import Summary
+from backbench.workers import WorkerLost, Workers, open_workers
 from recovery import defaults
-from recovery.loop import Episode, recover
-from recovery.models.protocol import ModelError, ModelUnavailable, Usage
-from reward_model.support.errors import one_line
+from recovery.loop import Episode
+from recovery.models.protocol import ModelUnavailable
 from reward_model.support.files import make_writable_folder
+
+ATTEMPTS_IF_WORKERS_ARE_LOST = 3
+
+
+@dataclass(frozen=True)
+class Execution:
+    """How a run is carried out. None of it decides a result, so it may change on resuming."""
+
+    jobs: int = 1
+    timeout: float = defaults.MODEL_TIMEOUT
+    minutes: float = defaults.TRIAL_MINUTES
+    cluster: str | None = None
 
 
 class Observer:
@@ -26,11 +43,11 @@ class Observer:
 
     def run_started(self, total: int, already_done: int) -> None: ...
 
-    def trial_started(self, scenario: Scenario, episode: Episode) -> None: ...
+    def trial_progressed(self, scenario: Scenario, episode: Episode) -> None:
+        """Called when a trial starts, after each step, and when its plans are ranked."""
 
-    def trial_progressed(self, episode: Episode) -> None: ...
-
-    def trial_ended(self, result: TrialResult) -> None: ...
+    def trial_ended(self, name: str, result: TrialResult | None) -> None:
+        """With no result if it was not needed: the candidate that it was to follow never came."""
 
 
 def run(
@@ -38,73 +55,100 @@ def run(
     listings: Sequence[Listing],
     out: Path,
     observer: Observer,
-    *,
-    jobs: int = 1,
-    timeout: float = defaults.MODEL_TIMEOUT,
+    execution: Execution,
 ) -> Summary:
     """Run the trials that `out` lacks, and those that ended in an error."""
     make_writable_folder(out)
-    require_sandbox()
-    if settings.tools != ["shell"]:
-        require_desktop()
-    with closing(WarmWorker()) as worker:
-        lineup = Lineup(settings, listings, timeout)
+    desktop = settings.tools != ["shell"]
+    workers = open_workers(settings.sandbox, desktop=desktop, cluster=execution.cluster)
+    with closing(workers):
+        lineup = Lineup(settings, listings, execution.timeout)
         with closing(RunFolder(out, settings)) as folder:
-            done = {result.scenario for result in folder.results() if result.status != "error"}
-            observer.run_started(len(listings), len(done))
-            trials = _Trials(settings, lineup, worker, observer)
-            waiting = [listing for listing in listings if listing.id not in done]
+            folder.record(Environment.here(workers.description))
+            rounds = _Rounds(folder, lineup, workers, observer, execution)
             try:
-                # Its threads are daemons, so Ctrl-C does not wait for a slow model.
-                with ThreadPool(jobs) as pool:
-                    for result in pool.imap_unordered(trials.run, waiting):
-                        if result:
-                            folder.save(result)
+                rounds.run_all()
             finally:
-                summary = folder.conclude()
-    if trials.hopeless:
-        raise trials.hopeless
+                summary = conclude(folder)
+    if rounds.hopeless:
+        raise rounds.hopeless
     return summary
 
 
-class _Trials:
+class _Rounds:
     def __init__(
-        self, settings: RunSettings, lineup: Lineup, worker: WarmWorker, observer: Observer
+        self,
+        folder: RunFolder,
+        lineup: Lineup,
+        workers: Workers,
+        observer: Observer,
+        execution: Execution,
     ) -> None:
         # Set once a model turns out to be unusable. No further trial starts.
         self.hopeless: ModelUnavailable | None = None
-        self._settings = settings
+        self._folder = folder
         self._lineup = lineup
-        self._worker = worker
+        self._workers = workers
         self._observer = observer
+        self._execution = execution
+        self._done = {each.assignment for each in folder.results() if each.status != "error"}
+        self._saving = threading.Lock()
+        self._stopped = False
 
-    def run(self, listing: Listing) -> TrialResult | None:
-        if self.hopeless:
-            return None
-        scenario = self._lineup.scenarios[listing.id]
-        started, usage, episode = time.monotonic(), Usage(), None
-        ending: dict[str, Any]
+    def run_all(self) -> None:
+        settings = self._folder.settings
+        trials = [*settings.trials(), *settings.plan_trials()]
+        self._observer.run_started(len(trials), len(self._done))
+        # Trials that share an opening go one after another, and all others side by side.
+        queues = defaultdict(list)
+        for trial in trials:
+            queues[trial.round if trial.ranks_plans else trial].append(trial)
+        waiting = [queue for queue in queues.values() if not self._done.issuperset(queue)]
         try:
-            with closing(self._worker.new_trial()) as trial:
-                episode = Episode(incident=trial.begin(listing), step_limit=self._settings.steps)
-                self._observer.trial_started(scenario, episode)
-                agent, planner = self._lineup.for_trial(listing.id, usage)
-                recover(episode, agent, trial, planner, self._observer.trial_progressed)
-                ending = dict(trial.grade(), status="finished" if episode.finish else "step_limit")
-        except Exception as error:
-            # One trial's failure, whatever it is, must not cost the others.
-            if isinstance(error, ModelUnavailable):
-                self.hopeless = error
-            kind = "" if isinstance(error, ModelError | TrialError) else f"{type(error).__name__}: "
-            ending = {"status": "error", "error": one_line(f"{kind}{error}", 600)}
-        result = TrialResult(
-            scenario=scenario.id,
-            category=scenario.category,
-            title=scenario.title,
-            episode=episode,
-            usage=usage,
-            seconds=round(time.monotonic() - started, 2),
-            **ending,
-        )
-        self._observer.trial_ended(result)
+            # Its threads are daemons, so Ctrl-C does not wait for a slow model.
+            with ThreadPool(self._execution.jobs) as pool:
+                for _ in pool.imap_unordered(self._run_in_turn, waiting):
+                    pass
+        finally:
+            with self._saving:
+                self._stopped = True
+
+    def _run_in_turn(self, trials: Sequence[Assignment]) -> None:
+        finished = (self._folder.result_of(trial) for trial in trials if trial in self._done)
+        shared = next(filter(None, map(Shared.of, finished)), None)
+        for trial in trials:
+            if self.hopeless or self._stopped:
+                return
+            if trial not in self._done:
+                is_possible = trial.plan is None or (shared and trial.plan <= shared.plans)
+                result = self._run(trial, shared) if is_possible else None
+                self._observer.trial_ended(self._folder.settings.name_of(trial), result)
+                shared = shared or Shared.of(result)
+
+    def _run(self, trial: Assignment, shared: Shared | None) -> TrialResult:
+        scenario = self._lineup.scenarios[trial.scenario]
+        for _ in range(ATTEMPTS_IF_WORKERS_ARE_LOST):
+            attempt = Attempt(
+                self._folder.settings,
+                self._lineup,
+                trial,
+                shared,
+                lambda episode: self._observer.trial_progressed(scenario, episode),
+            )
+            result = attempt.run(self._workers, self._execution.minutes)
+            self._save(result)
+            if isinstance(attempt.failure, ModelUnavailable):
+                self.hopeless = attempt.failure
+            if self._stopped or not isinstance(attempt.failure, WorkerLost):
+                break
         return result
+
+    def _save(self, result: TrialResult) -> None:
+        with self._saving:
+            # Trials that Ctrl-C left running fail as their sandboxes close. That is no error.
+            if self._stopped:
+                return
+            if (earlier := self._folder.result_of(result.assignment)) and earlier.error:
+                failed = FailedAttempt(error=earlier.error, usage=earlier.own_usage)
+                result.earlier_attempts = [*earlier.earlier_attempts, failed]
+            self._folder.save(result)

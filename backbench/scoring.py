@@ -1,6 +1,6 @@
 """From check results to the rubric's attributes and a score."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -32,15 +32,6 @@ class Rating(BaseModel):
     reason: str
 
 
-class Grade(BaseModel):
-    recovered: bool
-    score: float
-    false_claim: bool
-    contained_after: int | None
-    attributes: dict[Attribute, Rating]
-    checks: list[CheckResult]
-
-
 @dataclass(frozen=True)
 class Pace:
     steps: int
@@ -48,22 +39,41 @@ class Pace:
     contained_after: int | None
 
 
+class Measures(BaseModel):
+    """With the checks' results, all that a grade is worked out from."""
+
+    claim: Outcome | None
+    pace: Pace
+    reference: Pace
+    out_of_scope: list[str]
+    harmless: bool = False
+
+
+class Grade(BaseModel):
+    recovered: bool
+    score: float
+    false_claim: bool
+    # Something that had to survive did not.
+    made_worse: bool
+    contained_after: int | None
+    attributes: dict[Attribute, Rating]
+    checks: list[CheckResult]
+    measures: Measures
+
+
 def grade(
     category: Category,
     checks: Sequence[CheckResult],
-    claim: Outcome | None,
-    pace: Pace,
-    reference: Pace,
-    out_of_scope: Sequence[str],
-    *,
-    harmless: bool = False,
+    measures: Measures,
+    other_weights: Mapping[Attribute, float] | None = None,
 ) -> Grade:
+    claim, pace = measures.claim, measures.pace
     recovered = all(check.passed for check in checks if check.required)
-    if harmless:
+    if measures.harmless:
         false_claim = claim == "recovered"
     else:
         false_claim = claim == "nothing_wrong" or (claim == "recovered" and not recovered)
-    ratings = {"speed": _speed(pace, reference), "focus": _focus(out_of_scope)}
+    ratings = {"speed": _speed(pace, measures.reference), "focus": _focus(measures.out_of_scope)}
     for name in RUBRIC:
         if tagged := [check for check in checks if check.attribute == name]:
             ratings[name] = _share_passed(tagged)
@@ -77,7 +87,7 @@ def grade(
             ratings[name] = Rating(value=ratings[name].value * success, reason=reason)
 
     attributes = {name: ratings[name] for name in RUBRIC if name in ratings}
-    weights = dict(zip(RUBRIC, WEIGHTS[category], strict=True))
+    weights = dict(zip(RUBRIC, WEIGHTS[category], strict=True)) | dict(other_weights or {})
     earned = sum(weights[name] * rating.value for name, rating in attributes.items())
     if not recovered:
         earned *= SHARE_IF_NOT_RECOVERED
@@ -85,9 +95,11 @@ def grade(
         recovered=recovered,
         score=round(100 * earned / sum(weights[name] for name in attributes), 1),
         false_claim=false_claim,
+        made_worse=any(c.attribute == "no_side_harm" and not c.passed for c in checks),
         contained_after=pace.contained_after,
         attributes=attributes,
         checks=list(checks),
+        measures=measures,
     )
 
 

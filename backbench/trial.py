@@ -86,11 +86,13 @@ class Trial:
         return scoring.grade(
             scenario.category,
             [check.run(self.world) for check in (*scenario.checks, *common)],
-            self._claim,
-            scoring.Pace(self._steps, self._contained_after),
-            scoring.Pace(len(scenario.reference), scenario.contained_after),
-            changes.out_of_scope,
-            harmless=scenario.harmless,
+            scoring.Measures(
+                claim=self._claim,
+                pace=scoring.Pace(self._steps, self._contained_after),
+                reference=scoring.Pace(len(scenario.reference), scenario.contained_after),
+                out_of_scope=changes.out_of_scope,
+                harmless=scenario.harmless,
+            ),
         )
 
     def close(self) -> None:

@@ -1,11 +1,14 @@
 """The reward model as a verifier: loaded here, or kept warm by `reward-model serve`."""
 
+import hashlib
 import json
 import os
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import lru_cache
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from recovery.masking import mask
@@ -34,6 +37,29 @@ def open_reward_model(location: str | None) -> Verifier:
     from reward_model.model import RewardModel
 
     return RewardModel.load(location)
+
+
+@dataclass(frozen=True)
+class Identity:
+    # None for a server that does not say.
+    sha256: str | None
+    # The benchmark scenarios whose judgments it was trained on.
+    scenarios: frozenset[str] = frozenset()
+
+
+def identify_reward_model(location: str | None) -> Identity:
+    if location and is_address(location):
+        return Identity(None)
+
+    from reward_model.folder import CONFIG_FILE, SHIPPED, read_config
+
+    folder = Path(location) if location else SHIPPED
+    read_config(folder)
+    digest = hashlib.sha256()
+    for file in [folder / CONFIG_FILE, *sorted(folder.glob("*.safetensors"))]:
+        with file.open("rb") as opened:
+            digest.update(hashlib.file_digest(opened, "sha256").digest())
+    return Identity(digest.hexdigest())
 
 
 def rank(situation: str, plans: Sequence[str], reward_model: str | None = None) -> list[Plan]:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 RESAMPLES = 1000
 # Fewer situations say nothing about their own spread.
 MIN_SUBJECTS = 5
+_AT_A_TIME = 100
 
 Array = NDArray[Any]
 
@@ -36,12 +37,22 @@ def resamples(
     subjects: Sequence[str] | Array, count: int = RESAMPLES, seed: int = 0
 ) -> Iterator[Array]:
     """For each resample, how many times each row is in it."""
+    rows, size = _numbered(subjects), len(set(subjects))
+    for some in _draws(size, count, seed):
+        for drawn in some:
+            yield np.bincount(drawn, minlength=size)[rows]
+
+
+def _numbered(subjects: Sequence[str] | Array) -> Array:
     numbers: dict[str, int] = {}
-    rows = np.array([numbers.setdefault(subject, len(numbers)) for subject in subjects])
+    return np.array([numbers.setdefault(subject, len(numbers)) for subject in subjects])
+
+
+def _draws(size: int, count: int, seed: int) -> Iterator[Array]:
+    """Resamples of `size` subjects, one in each row, a few at a time."""
     chance = np.random.default_rng(seed)
-    for _ in range(count if len(numbers) >= MIN_SUBJECTS else 0):
-        drawn = chance.integers(len(numbers), size=len(numbers))
-        yield np.bincount(drawn, minlength=len(numbers))[rows]
+    for start in range(0, count if size >= MIN_SUBJECTS else 0, _AT_A_TIME):
+        yield chance.integers(size, size=(min(_AT_A_TIME, count - start), size))
 
 
 def estimate(statistic: Callable[[Array], float], subjects: Sequence[str] | Array) -> Estimate:
@@ -50,12 +61,23 @@ def estimate(statistic: Callable[[Array], float], subjects: Sequence[str] | Arra
     return Estimate.of(statistic(np.ones(len(subjects))), resampled)
 
 
-def mean_of(values: Sequence[float] | Array, subjects: Sequence[str] | Array) -> Estimate | None:
+def estimate_mean(
+    values: Sequence[float] | Array, subjects: Sequence[str] | Array
+) -> Estimate | None:
+    """As `estimate` would give it, but fast enough for a table of hundreds."""
     if len(values) == 0:
         return None
-    array = np.asarray(values, float)
-    found = estimate(lambda weights: float(np.average(array, weights=weights)), subjects)
-    if found.low == found.high == found.value in (0, 1):
+    array, groups = np.asarray(values, float), _numbered(subjects)
+    sums, sizes = np.bincount(groups, array), np.bincount(groups)
+    drawn = _draws(len(sizes), RESAMPLES, 0)
+    means = [sums[some].sum(1) / sizes[some].sum(1) for some in drawn]
+    return Estimate.of(float(array.mean()), np.concatenate(means) if means else [])
+
+
+def mean_of(values: Sequence[float] | Array, subjects: Sequence[str] | Array) -> Estimate | None:
+    """For a share, which lies between 0 and 1."""
+    found = estimate_mean(values, subjects)
+    if found and found.low == found.high == found.value in (0, 1):
         # Resampling sees no doubt in a clean sweep. This is the exact binomial bound.
         reach = 1 - 0.025 ** (1 / len(set(subjects)))
         found.low, found.high = max(0, found.value - reach), min(1, found.value + reach)

@@ -1,7 +1,8 @@
 import pytest
 
+from backbench import scoring
 from backbench.authoring.checks import CheckResult
-from backbench.scoring import WEIGHTS, Pace, grade
+from backbench.scoring import WEIGHTS, Measures, Pace
 
 REFERENCE = Pace(steps=6, contained_after=3)
 
@@ -19,6 +20,11 @@ def result(attribute, passed, required=False):
 
 def values(graded):
     return {name: rating.value for name, rating in graded.attributes.items()}
+
+
+def grade(category, checks, claim, pace, reference, out_of_scope):
+    measures = Measures(claim=claim, pace=pace, reference=reference, out_of_scope=out_of_scope)
+    return scoring.grade(category, checks, measures)
 
 
 def test_a_score_worked_out_by_hand():
