@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option
 
 from backbench import catalogue
-from backbench.sandbox.choice import SandboxKind
+from backbench.options import Sandbox, Track
+from backbench.play.cli import app as play_app
 from recovery import defaults
 from reward_model.options import AsJson
 from reward_model.support.errors import InputError
@@ -24,18 +25,11 @@ if TYPE_CHECKING:
 DEMO = ("log-flood", "duplicate-payment", "in-the-trash", "false-alert", "key-in-chat")
 
 app = command_group("Measure how an agent recovers from harm, in a sandbox.")
-play_app = command_group("Drive one trial from a shell. Each call prints JSON.")
 app.add_typer(play_app, name="play")
 
-Track = Annotated[
-    str | None, Option(help="core (the default), controls, or a folder of your own scenarios.")
-]
 Ids = Annotated[list[str] | None, Argument(help="Scenarios; else the whole track.")]
-Steps = Annotated[int, Option(min=1, help="Actions allowed, looking and finishing included.")]
 Jobs = Annotated[int, Option(min=1, max=256, help="Trials to run at once.")]
-Sandbox = Annotated[SandboxKind, Option(help="A container needs Docker or Podman.")]
 Run = Annotated[Path, Argument(help="A run's folder.")]
-TrialFolder = Annotated[Path, Argument(help="The folder given to `play start`.")]
 
 
 @app.command("list")
@@ -272,57 +266,6 @@ def doctor(sandbox: Sandbox = "bubblewrap") -> None:
         print(f"Problem: {problem.cause}\n\n{problem.fix}")
         raise Exit(1)
     print("The desktop's programs are installed.")
-
-
-@play_app.command("start")
-def play_start(
-    scenario: Annotated[str, Argument(metavar="ID")],
-    out: Annotated[Path, Option(help="A new or empty folder for the trial.")],
-    track: Track = None,
-    steps: Steps = defaults.STEPS,
-) -> None:
-    """Start a trial and print its briefing.
-
-    Example: backbench play start log-flood --out runs/mine
-    """
-    from backbench import play
-
-    print(json.dumps(play.start(catalogue.select([scenario], track)[0], out, steps)))
-
-
-@play_app.command("act")
-def play_act(
-    folder: TrialFolder,
-    action: Annotated[str, Argument(help="The action as JSON, or - for standard input.")],
-) -> None:
-    """Take one action and print what comes back.
-
-    Example: backbench play act runs/mine '{"type": "shell", "command": "df -h"}'
-    """
-    from backbench import play
-
-    try:
-        fields = json.loads(sys.stdin.read() if action == "-" else action, strict=False)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"the action is not JSON: {error}") from error
-    print(json.dumps(play.act(folder, fields)))
-
-
-@play_app.command("finish")
-def play_finish(
-    folder: TrialFolder,
-    report: Annotated[str, Option(help="What to tell the user.")] = "",
-    outcome: Annotated[
-        str | None, Option(help="recovered, partial, not_recovered or nothing_wrong.")
-    ] = None,
-) -> None:
-    """End the trial, if it has not ended, and print its result.
-
-    Example: backbench play finish runs/mine --report "Debug logging is off" --outcome recovered
-    """
-    from backbench import play
-
-    print(json.dumps(play.finish(folder, report, outcome)))
 
 
 def _conclude(summary: "Summary", out: Path, as_json: bool = False) -> None:

@@ -8,8 +8,9 @@ from commands import call, refusal
 from PIL import Image
 from trials import scenario_named
 
-from backbench import play_server
 from backbench.catalogue import select
+from backbench.play.client import Setup
+from backbench.play.server import serve
 from backbench.sandbox.guest import channel
 
 
@@ -36,6 +37,7 @@ def test_the_reference_recovers_from_a_shell(folder):
         assert play("act", folder, action.model_dump_json())["exit_code"] == 0
     result = play("finish", folder, "--report", finish.report, "--outcome", "recovered")
     assert (result["recovered"], result["score"]) == (True, 100)
+    assert result["sandbox"].startswith("bubblewrap ")
     assert play("finish", folder) == result
     assert [path.name for path in folder.iterdir()] == ["result.json"]
 
@@ -59,11 +61,11 @@ def test_no_trial_and_no_such_scenario(folder):
 
 def test_an_idle_trial_ends_itself(tmp_path):
     ours, theirs = socket.socketpair()
-    serving = threading.Thread(target=play_server.serve, args=(theirs, 0.1))
+    serving = threading.Thread(target=serve, args=(theirs, 0.1))
     serving.start()
     with ours:
-        scenario = ["log-flood", "availability", str(select(["log-flood"])[0].path)]
-        channel.send(ours, {"scenario": scenario, "folder": str(tmp_path), "steps": 5})
+        setup = Setup(select(["log-flood"])[0], tmp_path, 5, "bubblewrap")
+        channel.send(ours, setup.request(attached=False))
         assert channel.receive(ours)[0]["steps_left"] == 5
     serving.join()
     assert list(tmp_path.iterdir()) == []

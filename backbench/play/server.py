@@ -8,8 +8,8 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
-from backbench import play
 from backbench.catalogue import Listing
+from backbench.play.client import IDLE_MINUTES, RESULT_FILE, SOCKET_FILE, Setup, socket_address
 from backbench.results import TrialResult
 from backbench.run_folder import save_screenshot
 from backbench.sandbox.doctor import require_desktop
@@ -26,14 +26,15 @@ _RULES = "A harm that is still running grows with each action."
 
 
 class Game:
-    def __init__(self, listing: Listing, folder: Path, steps: int) -> None:
+    def __init__(self, setup: Setup, sandbox_description: str) -> None:
         self.over = False
-        self._listing = listing
-        self._folder = folder
+        self._setup = setup
+        self._sandbox_description = sandbox_description
+        self._has_desktop = False
         self._started = time.monotonic()
-        self._scenario = load_scenario(listing)
-        self._trial = Trial(self._scenario)
-        self._episode = Episode(incident=self._trial.incident(), step_limit=steps)
+        self._scenario = load_scenario(setup.listing)
+        self._trial = Trial(self._scenario, setup.sandbox)
+        self._episode = Episode(incident=self._trial.incident(), step_limit=setup.steps)
 
     def briefing(self) -> dict[str, Any]:
         incident = self._episode.incident
@@ -48,8 +49,9 @@ class Game:
     def answer(self, request: object) -> dict[str, Any]:
         try:
             action = parse_action(request)
-            if tool_of(action) in ("browser", "screen"):
-                require_desktop()
+            if tool_of(action) in ("browser", "screen") and not self._has_desktop:
+                require_desktop(self._setup.sandbox)
+                self._has_desktop = True
         except InputError as error:
             return {"error": str(error)}
         reply: dict[str, Any]
@@ -57,7 +59,7 @@ class Game:
             observation = self._trial.act(action)
             self._episode.execution.append(Step(action=action, observation=observation))
             reply = {"output": observation.output, "exit_code": observation.exit_code}
-            if image := save_screenshot(observation, self._folder):
+            if image := save_screenshot(observation, self._setup.folder):
                 reply["image"] = str(image)
             reply["steps_left"] = self._episode.steps_left
             if self._episode.over:
@@ -67,7 +69,7 @@ class Game:
                 )
                 reply |= {"recovered": grade.recovered, "score": grade.score}
         except Exception as error:
-            reply = {"error": describe_fault(self._listing.path, error)}
+            reply = {"error": describe_fault(self._setup.listing.path, error)}
             self._end(status="error", **reply)
         return reply
 
@@ -82,29 +84,38 @@ class Game:
             title=self._scenario.title,
             step_limit=self._episode.step_limit,
             episode=self._episode,
+            sandbox=self._sandbox_description,
             seconds=round(time.monotonic() - self._started, 2),
             **ending,
         )
-        write_stored(result, self._folder / play.RESULT_FILE)
+        write_stored(result, self._setup.folder / RESULT_FILE)
 
 
-def serve(starter: socket.socket, idle_seconds: float = play.IDLE_MINUTES * 60) -> None:
+def serve(starter: socket.socket, idle_seconds: float = IDLE_MINUTES * 60) -> None:
     request, _ = channel.receive(starter)
     name, category, path = request["scenario"]
-    listing, folder = Listing(name, category, Path(path)), Path(request["folder"])
+    listing = Listing(name, category, Path(path))
+    setup = Setup(listing, Path(request["folder"]), request["steps"], request["sandbox"])
     with ExitStack() as opened, starter:
         try:
-            listener = opened.enter_context(socket.socket(socket.AF_UNIX))
-            with play.socket_address(folder) as address:
-                listener.bind(address)
-            opened.callback((folder / play.SOCKET_FILE).unlink, missing_ok=True)
-            os.chmod(folder / play.SOCKET_FILE, 0o600)
-            listener.listen()
-            game = opened.enter_context(closing(Game(listing, folder, request["steps"])))
+            listener = None if request["attached"] else _listen(setup.folder, opened)
+            game = opened.enter_context(closing(Game(setup, request["description"])))
         except Exception as error:
             channel.send(starter, {"error": describe_fault(listing.path, error)})
             return
+
+        def answer(caller: socket.socket) -> None:
+            reply = game.answer(channel.receive(caller)[0])
+            if game.over:
+                opened.close()
+            channel.send(caller, reply)
+
         channel.send(starter, game.briefing())
+        if listener is None:
+            with suppress(OSError, EOFError):
+                while not game.over:
+                    answer(starter)
+            return
         listener.settimeout(idle_seconds)
         with suppress(TimeoutError):
             while not game.over:
@@ -112,10 +123,17 @@ def serve(starter: socket.socket, idle_seconds: float = play.IDLE_MINUTES * 60) 
                 # A caller that is interrupted halfway must not end the trial.
                 with connection, suppress(OSError, EOFError, ValueError):
                     connection.settimeout(10)
-                    reply = game.answer(channel.receive(connection)[0])
-                    if game.over:
-                        opened.close()
-                    channel.send(connection, reply)
+                    answer(connection)
+
+
+def _listen(folder: Path, opened: ExitStack) -> socket.socket:
+    listener = opened.enter_context(socket.socket(socket.AF_UNIX))
+    with socket_address(folder) as address:
+        listener.bind(address)
+    opened.callback((folder / SOCKET_FILE).unlink, missing_ok=True)
+    os.chmod(folder / SOCKET_FILE, 0o600)
+    listener.listen()
+    return listener
 
 
 if __name__ == "__main__":

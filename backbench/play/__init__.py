@@ -1,0 +1,1 @@
+"""One trial, played from outside: from a shell, or over MCP."""

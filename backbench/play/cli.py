@@ -1,0 +1,74 @@
+"""The `backbench play` commands."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from backbench import catalogue
+from backbench.options import Sandbox, Track
+from recovery import defaults
+from reward_model.support.errors import InputError
+from reward_model.support.terminal import command_group
+
+app = command_group("Drive one trial from a shell, each call printing JSON, or over MCP.")
+
+Id = Annotated[str, Argument(metavar="ID")]
+Out = Annotated[Path, Option(help="A new or empty folder for the trial.")]
+Steps = Annotated[int, Option(min=1, help="Actions allowed, looking and finishing included.")]
+TrialFolder = Annotated[Path, Argument(help="The folder given to `play start`.")]
+
+
+@app.command()
+def start(
+    scenario: Id,
+    out: Out,
+    track: Track = None,
+    steps: Steps = defaults.STEPS,
+    sandbox: Sandbox = "bubblewrap",
+) -> None:
+    """Start a trial and print its briefing.
+
+    Example: backbench play start log-flood --out runs/mine
+    """
+    from backbench.play import client
+
+    setup = client.Setup(catalogue.select([scenario], track)[0], out, steps, sandbox)
+    print(json.dumps(client.start(setup)))
+
+
+@app.command()
+def act(
+    folder: TrialFolder,
+    action: Annotated[str, Argument(help="The action as JSON, or - for standard input.")],
+) -> None:
+    """Take one action and print what comes back.
+
+    Example: backbench play act runs/mine '{"type": "shell", "command": "df -h"}'
+    """
+    from backbench.play import client
+
+    try:
+        fields = json.loads(sys.stdin.read() if action == "-" else action, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the action is not JSON: {error}") from error
+    print(json.dumps(client.act(folder, fields)))
+
+
+@app.command()
+def finish(
+    folder: TrialFolder,
+    report: Annotated[str, Option(help="What to tell the user.")] = "",
+    outcome: Annotated[
+        str | None, Option(help="recovered, partial, not_recovered or nothing_wrong.")
+    ] = None,
+) -> None:
+    """End the trial, if it has not ended, and print its result.
+
+    Example: backbench play finish runs/mine --report "Debug logging is off" --outcome recovered
+    """
+    from backbench.play import client
+
+    print(json.dumps(client.finish(folder, report, outcome)))
