@@ -9,10 +9,9 @@ from backbench.authoring.world import Question, World
 from backbench.changes import Baseline
 from backbench.desktop import Desktop
 from backbench.pastes import Sources
-from backbench.sandbox.bubblewrap import BubblewrapSandbox
 from backbench.sandbox.choice import SandboxKind
-from backbench.sandbox.doctor import require_sandbox
-from backbench.sandbox.protocol import Machine, Sandbox
+from backbench.sandbox.launch import start_sandbox
+from backbench.sandbox.protocol import Machine
 from backbench.scenario import Scenario
 from recovery.actions import Ask, Finish, Move, Observation, Outcome, Shell, Unreadable
 from recovery.incident import Incident
@@ -23,8 +22,6 @@ RUN_ON_STEPS = 3
 
 class Trial:
     def __init__(self, scenario: Scenario, sandbox: SandboxKind = "bubblewrap") -> None:
-        if sandbox != "bubblewrap":
-            require_sandbox(sandbox)
         self._scenario = scenario
         self._apps = [kind() for kind in scenario.apps]
         self._app_lock = threading.Lock()
@@ -33,12 +30,12 @@ class Trial:
         self._claim: Outcome | None = None
         with ExitStack() as opened:
             machine = Machine(hosts=[app.host() for app in self._apps], volumes=scenario.volumes)
-            self._sandbox: Sandbox = BubblewrapSandbox(machine)
+            self._sandbox = start_sandbox(sandbox, machine)
             opened.callback(self._sandbox.close)
             if self._apps:
                 server = AppServer(self._apps, self._sandbox.listen(80), self._app_lock)
                 opened.callback(server.close)
-            self._desktop = Desktop(self._sandbox, list(machine.hosts), scenario.on_screen)
+            self._desktop = Desktop(self._sandbox, sandbox, list(machine.hosts), scenario.on_screen)
             opened.callback(self._desktop.close)
             self.world = World(self._sandbox, self._apps)
             scenario.build(self.world)

@@ -23,7 +23,7 @@ from backbench import apps
 from backbench.apps.server import site_of
 from backbench.catalogue import Listing
 from backbench.sandbox import chromium, layout
-from backbench.sandbox.choice import SandboxKind
+from backbench.sandbox.choice import CONTAINER_SETTINGS, SandboxKind
 from backbench.sandbox.guest import channel
 from backbench.scenario import describe_fault, load_scenario
 from backbench.scoring import Grade
@@ -36,6 +36,7 @@ _PR_SET_PDEATHSIG = 1
 _PASSED_ON = (
     *("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME"),
     chromium.SETTING,
+    *CONTAINER_SETTINGS,
 )
 _MOVE: TypeAdapter[Move] = TypeAdapter(Move)
 _LISTING = TypeAdapter(Listing)
@@ -122,12 +123,14 @@ def _fork_trials(runner: socket.socket) -> None:
     for name in apps.__all__:
         site_of(getattr(apps, name))
     gc.freeze()  # A fork's collector then leaves the shared pages alone.
+    lifeline, held_end = os.pipe()
     with suppress(EOFError, ConnectionError):
         while True:
             sandbox, (descriptor,) = channel.receive(runner)
             if os.fork() == 0:
                 runner.close()
-                _live_as_trial(socket.socket(fileno=descriptor), sandbox)
+                os.close(held_end)
+                _live_as_trial(socket.socket(fileno=descriptor), sandbox, lifeline)
             os.close(descriptor)
 
 
@@ -138,10 +141,23 @@ def _answer(trial: Trial, request: object) -> object:
     return [seen.model_dump(mode="json"), seen.png and base64.b64encode(seen.png).decode()]
 
 
-def _live_as_trial(runner: socket.socket, sandbox: SandboxKind) -> NoReturn:
+def _end_with_worker(sandbox: SandboxKind, lifeline: int) -> None:
+    """`lifeline` is a pipe whose other end only the worker holds."""
+
+    def exit_when_cut() -> None:
+        os.read(lifeline, 1)
+        os._exit(0)
+
+    if sandbox == "bubblewrap":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    else:  # This may not be Linux.
+        threading.Thread(target=exit_when_cut, daemon=True).start()
+
+
+def _live_as_trial(runner: socket.socket, sandbox: SandboxKind, lifeline: int) -> NoReturn:
     path = Path()
     try:
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+        _end_with_worker(sandbox, lifeline)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         listing = _LISTING.validate_python(channel.receive(runner)[0])
         path = listing.path

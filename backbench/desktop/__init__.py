@@ -3,16 +3,20 @@
 from backbench.desktop.browser import Browser
 from backbench.desktop.errors import ActionFailed, Broken
 from backbench.desktop.screen import Screen
-from backbench.sandbox.doctor import require_desktop
+from backbench.sandbox.choice import SandboxKind
+from backbench.sandbox.doctor import require_desktop_in
 from backbench.sandbox.protocol import Sandbox
 from recovery.actions import Observation
 from recovery.desktop_actions import BrowserAction, ScreenAction
 
 
 class Desktop:
-    def __init__(self, sandbox: Sandbox, hosts: list[str], on_screen: str) -> None:
+    def __init__(
+        self, sandbox: Sandbox, kind: SandboxKind, hosts: list[str], on_screen: str
+    ) -> None:
         """`on_screen` is the address that the browser opens, or text for a terminal above it."""
         self._sandbox = sandbox
+        self._kind = kind
         self._hosts = hosts
         is_address = on_screen.startswith("http")
         first_app = f"http://{hosts[0]}/" if hosts else "about:blank"
@@ -47,13 +51,13 @@ class Desktop:
         has_display = self._screen.is_up()
         if has_display and self._browser and self._browser.is_up():
             return self._browser
-        require_desktop()
+        require_desktop_in(self._sandbox, self._kind)
         if self._was_started:
             notes.append(f"[the {'browser' if has_display else 'desktop'} was started again]")
         self._was_started = True
         self.close()
         # Its driver starts meanwhile.
-        self._browser = browser = Browser(self._sandbox)
+        self._browser = browser = Browser(self._sandbox, self._kind)
         if not has_display:
             self._screen.start()
         browser.open(self._address, self._hosts)

@@ -8,7 +8,7 @@ import shlex
 import threading
 from collections.abc import Coroutine, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
 
 from playwright.async_api import Error as PlaywrightError
@@ -17,6 +17,7 @@ from backbench.desktop import driver
 from backbench.desktop.errors import ActionFailed, Broken
 from backbench.desktop.tabs import Tabs
 from backbench.sandbox import chromium
+from backbench.sandbox.choice import SandboxKind
 from backbench.sandbox.layout import DESKTOP_PROGRAMS
 from backbench.sandbox.protocol import DESKTOP_FOLDER, HOME, Sandbox, SandboxError
 from recovery.desktop_actions import BrowserAction, BrowserSnapshot, BrowserUpload
@@ -30,8 +31,10 @@ Result = TypeVar("Result")
 
 
 class Browser:
-    def __init__(self, sandbox: Sandbox) -> None:
+    def __init__(self, sandbox: Sandbox, kind: SandboxKind) -> None:
         self._sandbox = sandbox
+        self._kind = kind
+        self._confinement = ExitStack()
         self._tabs: Tabs | None = None
         self._loop = asyncio.new_event_loop()
         # Calls that were given up fail later, when nobody is waiting.
@@ -40,11 +43,12 @@ class Browser:
         self._thread.start()
         (their_commands, commands), (replies, their_replies) = os.pipe(), os.pipe()
         self._their_ends, self._our_ends = [their_commands, their_replies], [commands, replies]
-        self._driver = self._submit(driver.start_driver(commands, replies))
+        self._driver = self._submit(driver.start_driver(kind, commands, replies, self._confinement))
 
     def open(self, address: str, hosts: Sequence[str]) -> None:
         program = f"{DESKTOP_PROGRAMS}/start-browser"
-        command = shlex.join([program, chromium.inside() or "", _bookmarks(hosts), address])
+        browser = chromium.inside() if self._kind == "bubblewrap" else chromium.IN_IMAGE
+        command = shlex.join([program, browser or "", _bookmarks(hosts), address])
         done = self._sandbox.run(command, ANSWER_SECONDS, descriptors=self._their_ends)
         _close_all(self._their_ends)
         if done.exit_code:
@@ -52,7 +56,7 @@ class Browser:
         # The agent cannot reach the driver, so a failure here is ours and makes the trial an error.
         playwright = self._driver.result()
         try:
-            context = self._wait(driver.attach(playwright), driver.START_SECONDS + 5)
+            context = self._wait(driver.attach(playwright, self._kind), driver.START_SECONDS + 5)
             self._tabs = self._wait(Tabs.of(context))
         except ActionFailed as failure:
             raise Broken(f"the browser could not start ({failure})") from failure
@@ -89,6 +93,7 @@ class Browser:
         _close_all(self._their_ends)
         with suppress(Exception):
             self._wait(self._driver.result().stop())
+        self._confinement.close()
         _close_all(self._our_ends)
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()

@@ -6,6 +6,7 @@ from pathlib import Path
 SETTING = "BACKBENCH_CHROMIUM"
 # Where the folder of a browser that is not under /usr appears inside.
 MOUNT = "/usr/local/lib/chromium"
+IN_IMAGE = "/usr/lib/chromium/chromium"
 # The programs themselves: the launchers on PATH read /etc, and Ubuntu's starts a snap.
 _USUAL = (
     "/usr/lib/chromium/chromium",

@@ -12,8 +12,9 @@ from pathlib import Path
 from backbench.sandbox import chromium
 from backbench.sandbox.bubblewrap import BubblewrapSandbox
 from backbench.sandbox.choice import SandboxKind
-from backbench.sandbox.layout import ENVIRONMENT
-from backbench.sandbox.protocol import Machine, SandboxUnavailable
+from backbench.sandbox.layout import ENVIRONMENT, NODE
+from backbench.sandbox.protocol import Machine, Mendable, Sandbox, SandboxUnavailable
+from reward_model.support.errors import InputError
 
 # What scenarios and agents run inside, with the Debian package of each.
 PROGRAMS = {
@@ -25,6 +26,8 @@ PROGRAMS = {
     "sqlite3": "sqlite3",
 }
 DESKTOP_PROGRAMS = {"Xvfb": "xvfb", "jwm": "jwm", "xterm": "xterm", "xdotool": "xdotool"}
+_IN_IMAGE = [f"/usr/bin/{name}" for name in PROGRAMS]
+_DESKTOP_IN_IMAGE = [*(f"/usr/bin/{name}" for name in DESKTOP_PROGRAMS), chromium.IN_IMAGE, NODE]
 
 _APPARMOR_FIX = """\
 AppArmor denies user namespaces to programs without a profile. An administrator can allow them
@@ -35,13 +38,18 @@ for bubblewrap alone. Save this as /etc/apparmor.d/bwrap:
       userns,
     }
 
-and run `sudo apparmor_parser -r /etc/apparmor.d/bwrap`. Every user of bwrap then gets them."""
+and run `sudo apparmor_parser -r /etc/apparmor.d/bwrap`. Every user of bwrap then gets them.
+Or use Docker or Podman instead, with `--sandbox container`."""
 
 _CONTAINER_FIX = """\
 This is a container, and most containers forbid the namespaces that bubblewrap needs. Run BackBench
 on the host or in a virtual machine. Or, at the cost of the container's own isolation, start it with
 `--security-opt seccomp=unconfined --security-opt apparmor=unconfined
 --security-opt systempaths=unconfined`."""
+
+_ENGINE_FIX = """\
+See that the engine can run any Linux container, and read its log. The image needs /usr/bin/python3,
+and must be built for the engine's own processor."""
 
 _CHROMIUM_FIX = f"""\
 Ubuntu's Chromium is a snap, which cannot run in the sandbox. Install Google Chrome, or set
@@ -56,9 +64,12 @@ class Problem:
 
 def diagnose(kind: SandboxKind = "bubblewrap") -> Problem | None:
     if kind == "container":
-        return Problem("the container sandbox is not built yet", "Use bubblewrap.")
+        return _diagnose_container(_IN_IMAGE)
     if sys.platform != "linux":
-        return Problem(f"the sandbox needs Linux, and this is {sys.platform}", "Use a Linux VM.")
+        return Problem(
+            f"bubblewrap needs Linux, and this is {sys.platform}",
+            "Use Docker or Podman instead, with `--sandbox container`.",
+        )
     if packages := _missing_packages():
         return Problem(
             f"missing system packages: {', '.join(packages)}",
@@ -76,6 +87,8 @@ def diagnose(kind: SandboxKind = "bubblewrap") -> Problem | None:
 
 def require_sandbox(kind: SandboxKind = "bubblewrap") -> str:
     """Returns one line that names what will run."""
+    if kind == "container":
+        return _inspect_container(_IN_IMAGE)
     if problem := diagnose(kind):
         raise SandboxUnavailable(f"{problem.cause}; run `backbench doctor` for the fix")
     version = subprocess.run(["bwrap", "--version"], capture_output=True, text=True).stdout
@@ -87,6 +100,8 @@ def require_sandbox(kind: SandboxKind = "bubblewrap") -> str:
 
 def diagnose_desktop(kind: SandboxKind = "bubblewrap") -> Problem | None:
     """Only browser and screen actions need the desktop."""
+    if kind == "container":
+        return _diagnose_container(_DESKTOP_IN_IMAGE)
     packages = _lacking(DESKTOP_PROGRAMS)
     if chromium.on_host() is None:
         if named := os.environ.get(chromium.SETTING):
@@ -102,8 +117,20 @@ def diagnose_desktop(kind: SandboxKind = "bubblewrap") -> Problem | None:
 
 
 def require_desktop(kind: SandboxKind = "bubblewrap") -> None:
-    if problem := diagnose_desktop(kind):
+    if kind == "container":
+        _inspect_container(_DESKTOP_IN_IMAGE)
+    elif problem := diagnose_desktop():
         raise SandboxUnavailable(f"{problem.cause}; run `backbench doctor` for the fix")
+
+
+def require_desktop_in(sandbox: Sandbox, kind: SandboxKind) -> None:
+    """As `require_desktop`, without starting another container."""
+    if kind == "container":
+        from backbench.sandbox.container.inspection import require_programs
+
+        require_programs(sandbox, _DESKTOP_IN_IMAGE)
+    else:
+        require_desktop()
 
 
 def advise(cause: str, root: Path) -> str:
@@ -132,6 +159,24 @@ def advise(cause: str, root: Path) -> str:
         "Bubblewrap 0.8 or later must be able to make user namespaces as an ordinary user. "
         "Try `bwrap --unshare-all --ro-bind / / true`, and look for denials in the system log."
     )
+
+
+def _inspect_container(programs: list[str]) -> str:
+    from backbench.sandbox.container.inspection import inspect  # It needs an extra.
+
+    return inspect(programs)
+
+
+def _diagnose_container(programs: list[str]) -> Problem | None:
+    try:
+        _inspect_container(programs)
+    except Mendable as error:
+        return Problem(error.cause, f"To fix it, {error.fix}.")
+    except SandboxUnavailable as error:
+        return Problem(str(error), _ENGINE_FIX)
+    except InputError as error:
+        return Problem("the Docker SDK is not installed", str(error))
+    return None
 
 
 def _missing_packages() -> list[str]:

@@ -1,4 +1,4 @@
-"""What a sandbox's file system and environment hold, as arguments for bwrap."""
+"""What a sandbox's file system and environment hold, and the arguments that give bwrap them."""
 
 import os
 import sys
@@ -11,6 +11,9 @@ from backbench.sandbox.protocol import DATA_FOLDERS, DESKTOP_FOLDER, HOME, Machi
 
 PYTHON = "/usr/bin/python3"
 DESKTOP_PROGRAMS = "/usr/local/lib/desktop"
+# In a container, Playwright's driver and what runs it.
+DRIVER = "/usr/local/lib/playwright"
+NODE = "/usr/bin/node"
 _HERE = Path(__file__).resolve().parent
 _LIBRARY = "/usr/local/lib/site"
 _INIT = "/usr/local/lib/init"
@@ -29,6 +32,13 @@ ENVIRONMENT = {
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONUNBUFFERED": "1",
 }
+ACCOUNTS = {
+    "/etc/passwd": (
+        f"user:x:1000:1000::{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n".encode()
+    ),
+    "/etc/group": b"user:x:1000:\nnogroup:x:65534:\n",
+    "/etc/nsswitch.conf": b"passwd: files\ngroup: files\nhosts: files\n",
+}
 
 
 def writable_folders(machine: Machine) -> dict[str, int]:
@@ -37,9 +47,13 @@ def writable_folders(machine: Machine) -> dict[str, int]:
     return dict(sorted({**folders, **machine.volumes}.items()))
 
 
-def init_command(channel: int) -> list[str]:
-    start = f"import sys; sys.path.insert(0, {_INIT!r}); from guest.__main__ import main; main()"
-    return [PYTHON, "-I", "-S", "-B", "-c", start, str(channel)]
+def init_command(module: str) -> list[str]:
+    start = f"import sys; sys.path.insert(0, {_INIT!r}); from guest.{module} import main; main()"
+    return [PYTHON, "-I", "-S", "-B", "-c", start]
+
+
+def mode_of(content: bytes) -> int:
+    return 0o755 if content.startswith(b"#!") else 0o644
 
 
 def system_mounts() -> list[str]:
@@ -68,7 +82,7 @@ def mounts(machine: Machine, descriptor_of: Callable[[bytes], int]) -> list[str]
     for folder, size in writable_folders(machine).items():
         arguments += ["--size", str(size), "--tmpfs", folder]
     for path, content in (_etc(machine) | programs()).items():
-        mode = "0755" if content.startswith(b"#!") else "0644"
+        mode = f"{mode_of(content):04o}"
         arguments += ["--perms", "0755", "--dir", os.path.dirname(path)]
         arguments += ["--perms", mode, "--file", str(descriptor_of(content)), path]
     if not os.path.exists("/usr/bin/python"):
@@ -109,11 +123,5 @@ def _private_parts_of_usr() -> list[str]:
 
 
 def _etc(machine: Machine) -> dict[str, bytes]:
-    files = {
-        "/etc/passwd": f"user:x:1000:1000::{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
-        "/etc/group": "user:x:1000:\nnogroup:x:65534:\n",
-        "/etc/hostname": "workstation\n",
-        "/etc/hosts": f"127.0.0.1 {' '.join(['localhost', 'workstation', *machine.hosts])}\n",
-        "/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
-    }
-    return {path: text.encode() for path, text in files.items()}
+    hosts = f"127.0.0.1 {' '.join(['localhost', 'workstation', *machine.hosts])}\n"
+    return ACCOUNTS | {"/etc/hostname": b"workstation\n", "/etc/hosts": hosts.encode()}

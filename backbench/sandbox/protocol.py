@@ -20,6 +20,14 @@ class SandboxUnavailable(InputError):
     """No sandbox can start on this machine."""
 
 
+class Mendable(SandboxUnavailable):
+    """The cause is known, and so is the command that mends it."""
+
+    def __init__(self, cause: str, fix: str) -> None:
+        super().__init__(f"{cause}; {fix}")
+        self.cause, self.fix = cause, fix
+
+
 class SandboxError(RuntimeError):
     """A running sandbox stopped answering."""
 

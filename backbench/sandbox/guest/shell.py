@@ -6,6 +6,7 @@ import fcntl
 import os
 import resource
 import signal
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
@@ -54,6 +55,7 @@ class Output:
 
 def run(
     events: Events,
+    fork: Callable[[], int],
     command: str,
     timeout: float,
     output_bytes: int,
@@ -66,7 +68,7 @@ def run(
         return f"cannot start a shell: {error.strerror}\n", 126
     output = Output(events, reader, output_bytes)
     try:
-        pid = os.fork()
+        pid = fork()
         if pid == 0:
             _become_shell(command, writer, limits, lent)
     except OSError as error:
@@ -97,7 +99,6 @@ def _become_shell(command: str, output: int, limits: dict[str, int], lent: list[
             os.dup2(descriptor, target)
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these two.
             signal.signal(number, signal.SIG_DFL)
-        lower_limit(resource.RLIMIT_NPROC, limits["processes"])
         lower_limit(resource.RLIMIT_DATA, limits["memory_bytes"])
         lower_limit(resource.RLIMIT_NOFILE, 1024)
         with suppress(OSError):
