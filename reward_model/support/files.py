@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,10 +24,16 @@ def make_writable_folder(folder: Path) -> None:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
+    stream_atomically(path, [content])
+
+
+def stream_atomically(path: Path, pieces: Iterable[str | bytes]) -> None:
+    """For content that is too large to hold at once."""
     partial = _partial_name(path.parent)
     try:
         with partial.open("wb") as file:
-            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+            for piece in pieces:
+                file.write(piece.encode(errors="replace") if isinstance(piece, str) else piece)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
