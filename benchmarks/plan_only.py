@@ -1,13 +1,15 @@
 """The plan-only model: the shipped model's recipe, with every situation withheld.
 
-What it gets right, wording alone gets right. Run this once to train it.
+What it gets right, wording alone gets right. Run this once to train it. It is spared the rows in
+which a changed fact reverses a judgment, since without the facts those are only noise.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
-from corpus import DATA
+from corpus import DATA, rows_of
 
 from reward_model import RewardModel
 from reward_model.encoding import Encoded, Encoder
@@ -38,12 +40,15 @@ def main() -> None:
     settings = TrainingSettings(
         base=shipped.base,
         lora_rank=shipped.lora_rank,
+        max_tokens=shipped.max_tokens,
         learning_rate=6e-4,
         situations_per_step=16,
         epochs=1,
         dev_share=0,
     )
-    data = [read_judgments(file) for file in sorted(DATA.glob("train/*.jsonl"))]
+    usable = {r["situation"] for r in rows_of("train") if r["kind"] not in ("swap", "reranked")}
+    files = [read_judgments(file) for file in sorted(DATA.glob("train/*.jsonl"))]
+    data = [replace(f, pairs=[p for p in f.pairs if p.situation in usable]) for f in files]
     with patch.object(Encoder, "encode", blindly), progress_bar() as progress:
         train(data, FOLDER, settings, progress)
 
