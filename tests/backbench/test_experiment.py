@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 from commands import call, refusal
-from runs import FINISH, MEND, quick_track, results_of, summary_of
+from quick_runs import FINISH, MEND, quick_track, results_of, summary_of
 from scripted_server import failure, preferring
 
 GOOD = "Move the note back out of the old folder."
