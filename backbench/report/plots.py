@@ -4,7 +4,7 @@ Positions across are percentages, so a plot takes any width and its text keeps i
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from backbench.catalogue import CATEGORIES, Category
@@ -30,7 +30,8 @@ class Axis:
         return [self.low + (self.high - self.low) * quarter / 4 for quarter in range(5)]
 
     def label(self, tick: float) -> str:
-        return self.unit(tick).removesuffix(".0").removesuffix(".00")
+        is_whole = round(tick * self.unit.factor, 6).is_integer()
+        return replace(self.unit, decimals=0 if is_whole else 1)(tick)
 
     def x(self, value: float) -> str:
         return f"{100 * (value - self.low) / (self.high - self.low):.1f}%"

@@ -51,12 +51,12 @@ class Unit:
 
 
 COUNT = Unit(0)
-PERCENT = Unit(0, factor=100, suffix="%")
+PERCENT = Unit(1, factor=100, suffix="%")
 TENTHS = Unit(1)
 SHARE = Unit(2)
 DOLLARS = Unit(4, prefix="$")
 DOLLARS_AND_CENTS = Unit(2, prefix="$")
-POINTS_GAP = Unit(0, factor=100, sign="+")
+POINTS_GAP = Unit(1, factor=100, sign="+")
 SCORE_GAP = Unit(1, sign="+")
 PLAN_SCORE = Unit(2, sign="+")
 
