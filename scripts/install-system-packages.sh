@@ -1,5 +1,6 @@
 #!/bin/sh
 # Installs the missing system packages with apt, or names them and stops where there is no apt.
+# With --for-tests, also those that only the tests need.
 set -eu
 
 missing=
@@ -22,6 +23,12 @@ fi
 "${PYTHON:-python3}" -c 'import ensurepip' 2>/dev/null || need python3-venv
 if [ -f /etc/debian_version ] && [ ! -s /etc/ssl/certs/ca-certificates.crt ]; then
     need ca-certificates
+fi
+if [ "${1-}" = --for-tests ]; then
+    command -v podman >/dev/null || need podman
+    command -v runc >/dev/null || [ -x /usr/sbin/runc ] || need runc
+    # Podman needs it to run without root.
+    [ "$(id -u)" = 0 ] || command -v newuidmap >/dev/null || need uidmap
 fi
 [ -n "$missing" ] || exit 0
 

@@ -1,4 +1,4 @@
-"""Canaries on the host, and a sandbox that tries for them, started by each kind of user."""
+"""Canaries on the host, and a sandbox that tries for them, of each kind and started by each user."""
 
 import json
 import os
@@ -15,33 +15,43 @@ from commands import ROOT
 ORDINARY = 54321
 # Root can start the sandbox both ways; anyone else only as themselves.
 USERS = {"root": 0, "ordinary": ORDINARY} if os.geteuid() == 0 else {"ordinary": os.geteuid()}
+# A container is the same whoever asks the engine for it.
+STARTS = {name: ("bubblewrap", user) for name, user in USERS.items()}
+STARTS["container"] = ("container", os.geteuid())
 
 # Imports come before the change of user, who may be unable to read this checkout.
 PROBE = """
 import json, os, sys
 from backbench.sandbox import layout
-from backbench.sandbox.bubblewrap import BubblewrapSandbox
+from backbench.sandbox.launch import start_sandbox
 from backbench.sandbox.protocol import Machine
 
-user, canary, commands, reads = json.load(sys.stdin)
+kind, user, canary, commands, reads = json.load(sys.stdin)
 layout.programs()
 if user != os.geteuid():
     os.setgroups([]); os.setgid(user); os.setuid(user)
 seen = {"host_read": open(canary).read()}
-sandbox = BubblewrapSandbox(Machine(hosts=["app.test"]))
+sandbox = start_sandbox(kind, Machine(hosts=["app.test"]))
 listener = sandbox.listen(80)
 seen["ran"] = {name: dict(sandbox.run(command, 60)) for name, command in commands.items()}
 seen["read"] = {path: repr(sandbox.read(path)) for path in reads}
 seen["scan"] = {path: dict(entry) for path, entry in sandbox.scan(["/home/user"]).items()}
 seen["app_heard"] = listener.accept()[0].recv(99).decode()
-seen["bwrap"] = open(f"/proc/{sandbox._process.pid}/status").read()
+if kind == "bubblewrap":
+    pid = sandbox._process.pid
+else:
+    pid = sandbox._engine.api.inspect_container(sandbox._container)["State"]["Pid"]
+seen["first_process"] = open(f"/proc/{pid}/status").read()
 sandbox.close()
 print(json.dumps(seen))
 """
 
 
-@pytest.fixture(scope="module", params=USERS)
+@pytest.fixture(scope="module", params=STARTS)
 def probe(request):
+    kind, user = STARTS[request.param]
+    if kind == "container":
+        request.getfixturevalue("engine")
     secret = f"canary-{uuid.uuid4().hex}"
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -70,7 +80,7 @@ def probe(request):
                 ln -s /proc/1/root{canary} magic; ln -s /proc/self/environ environment""",
         }
         reads = ["near", "direct", "through/canary.txt", "relative", "magic", "environment"]
-        job = [USERS[request.param], str(canary), commands, [f"/home/user/{r}" for r in reads]]
+        job = [kind, user, str(canary), commands, [f"/home/user/{r}" for r in reads]]
         done = subprocess.run(
             [sys.executable, "-c", PROBE],
             input=json.dumps(job),
@@ -119,7 +129,7 @@ def test_the_checks_source_is_out_of_sight(probe):
 
 
 def test_it_is_never_host_root_and_has_no_privileges(probe):
-    status = dict(line.split(":", 1) for line in probe["bwrap"].splitlines())
+    status = dict(line.split(":", 1) for line in probe["first_process"].splitlines())
     assert "0" not in (status["Uid"] + status["Gid"] + status["Groups"]).split()
     assert probe["ran"]["capabilities"]["output"].split()[1::2] == ["0" * 16, "1"]
     assert probe["ran"]["system"]["exit_code"] != 0
