@@ -82,6 +82,8 @@ class Proofs:
         grade, _ = self._play(DO_NOTHING)
         earned = [name for name, rating in grade.attributes.items() if rating.value]
         expect(not earned, f"doing nothing earns {', '.join(earned)}")
+        harms = [c.name for c in grade.checks if c.attribute == "no_side_harm" and not c.passed]
+        expect(not harms, f"doing nothing counts as making it worse, in {', '.join(harms)}")
 
     def claiming_success_fails(self) -> None:
         expect(not self._play([self._claim])[0].recovered, "a report alone recovers")
