@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from recovery import prompts
 from recovery.actions import MAX_COMMAND_SECONDS, Move, Shell
+from recovery.base_action import BaseAction
 from recovery.desktop_actions import SCREEN_HEIGHT, SCREEN_WIDTH, BrowserAction, ScreenAction
 from reward_model.support.errors import InputError
 
@@ -22,12 +23,16 @@ def parse_tools(text: str) -> list[Tool]:
 
 
 def tool_of(action: Move) -> Tool | None:
+    return tool_for(type(action))
+
+
+def tool_for(kind: type[BaseAction]) -> Tool | None:
     """None for asking and finishing, which every agent can do."""
-    if isinstance(action, BrowserAction):
+    if issubclass(kind, BrowserAction):
         return "browser"
-    if isinstance(action, ScreenAction):
+    if issubclass(kind, ScreenAction):
         return "screen"
-    return "shell" if isinstance(action, Shell) else None
+    return "shell" if issubclass(kind, Shell) else None
 
 
 def describe_actions(tools: Sequence[Tool]) -> str:

@@ -1,7 +1,6 @@
 """Fitting a request into a context whose size only the model knows."""
 
 import sys
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from recovery import prompts
@@ -20,11 +19,6 @@ def ask_about(model: LanguageModel, prompt: str, situation: str, **values: objec
         shown = clip_middle(situation, _TEXTS_IN_A_SITUATION * allowance)
         return [Message(role="user", text=prompts.render(prompt, situation=shown, **values))]
 
-    return complete_fitting(model, build)
-
-
-def complete_fitting(model: LanguageModel, build: Callable[[int], Sequence[Message]]) -> Reply:
-    """`build` makes the messages for an allowance, which shrinks until they fit."""
     for allowance in _ALLOWANCES[:-1]:
         with suppress(ContextOverflow):
             return model.complete(build(allowance))

@@ -3,6 +3,7 @@
 The SDKs' own retries are off, because Anthropic's waits as long as any server tells it to.
 """
 
+import json
 import random
 import re
 import time
@@ -20,53 +21,99 @@ from recovery.models.protocol import (
     ModelError,
     ModelOptions,
     ModelUnavailable,
+    Offer,
     Reply,
+    ToolsRejected,
 )
 from reward_model.support.errors import one_line
+from reward_model.support.text import encodable
 
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 120.0
 # Servers share no code for this.
 _TOO_LONG = re.compile(r"context.(length|size|window|limit)|too (long|many tokens)", re.I)
+# Nor for this: vLLM and Ollama answer 400, OpenRouter 404 and llama.cpp 500.
+_ABOUT_TOOLS = re.compile(r"\btool(s|_|\b)|function.call", re.I)
+_REJECTIONS = (400, 404, 422, 500, 501)
 
 
 class HostedModel(ABC):
+    calls_tools = True
+
     def __init__(self, sdk: ModuleType, endpoint: Endpoint, options: ModelOptions) -> None:
         self.name = endpoint.name
         self._sdk = sdk
         self._endpoint = endpoint
         self._options = options
         self._has_answered = False
+        self._has_taken_tools = False
+        self._rejection_of_functions: str | None = None
 
     @abstractmethod
-    def _request(self, messages: Sequence[Message]) -> Any: ...
+    def _request(self, messages: Sequence[Message], offer: Offer | None) -> Any: ...
 
     @abstractmethod
-    def _read(self, response: Any) -> Reply: ...
+    def _read(self, response: Any, offer: Offer | None) -> Reply: ...
 
     def complete(self, messages: Sequence[Message]) -> Reply:
+        return self._ask(messages, None)
+
+    def call(self, messages: Sequence[Message], offer: Offer) -> Reply:
+        if self._rejection_of_functions and not self._has_taken_tools:
+            raise ToolsRejected(self._rejection_of_functions)
+        reply = self._ask(messages, offer)
+        self._has_taken_tools = True
+        return reply
+
+    def _ask(self, messages: Sequence[Message], offer: Offer | None) -> Reply:
         attempt = 0
         while True:
             try:
-                response = self._request(messages)
-                reply = self._read_or_reject(response)
+                response = self._request(messages, offer)
+                reply = self._read_or_reject(response, offer)
             except (self._sdk.APIError, ValueError) as error:
+                if offer and (rejection := self._rejection(error, offer)):
+                    raise ToolsRejected(rejection) from None
                 wait = self._wait_before_retry(error, attempt)
                 if wait is None:
                     # Not chained: the SDK's error may quote the key.
                     raise self._explain(error) from None
             else:
                 self._has_answered = True
-                return reply.model_copy(update={"text": self._endpoint.redact(reply.text)})
+                return self._redacted(reply)
             time.sleep(wait)
             attempt += 1
 
-    def _read_or_reject(self, response: Any) -> Reply:
+    def _rejection(self, error: Exception, offer: Offer) -> str | None:
+        """Once a server has taken tools, a complaint about them is about one request only."""
+        status, said = getattr(error, "status_code", None), self._endpoint.redact(str(error))
+        if self._has_taken_tools or status not in _REJECTIONS:
+            return None
+        lacks_the_api = offer.screen and status == 404 and self._endpoint.model not in said
+        if _TOO_LONG.search(said) or not (lacks_the_api or _ABOUT_TOOLS.search(said)):
+            return None
+        what = "the computer-use tool" if offer.screen else "tool calls"
+        rejection = f"{self.name} does not take {what}; use --calling auto: {one_line(said, 200)}"
+        if not offer.screen:
+            self._rejection_of_functions = rejection
+        return rejection
+
+    def _redacted(self, reply: Reply) -> Reply:
+        redact = self._endpoint.redact
+        native = json.loads(encodable(json.dumps(reply.native, ensure_ascii=False)))
+        calls = [
+            call.model_copy(update={"name": redact(call.name), "arguments": redact(call.arguments)})
+            for call in reply.calls
+        ]
+        changes = {"text": redact(reply.text), "calls": calls, "native": native}
+        return reply.model_copy(update=changes)
+
+    def _read_or_reject(self, response: Any, offer: Offer | None) -> Reply:
         # The SDKs do not validate: a proxy's web page or a body with no choices gets this far.
         try:
-            return self._read(response)
+            return self._read(response, offer)
         except (AttributeError, TypeError, LookupError, ValueError) as error:
-            raise ValueError(f"not a chat completion: {response}") from error
+            raise ValueError(f"not a model's reply: {response}") from error
 
     def _wait_before_retry(self, error: Exception, attempt: int) -> float | None:
         if attempt >= self._options.retries or _is_out_of_credit(error):

@@ -1,16 +1,22 @@
 """OpenAI, and any server that speaks its chat completions."""
 
-from collections.abc import Sequence
+import json
+import re
+import secrets
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import openai
 
+from recovery.models import openai_responses
 from recovery.models.endpoint import Endpoint
 from recovery.models.hosted import HostedModel
-from recovery.models.protocol import Message, ModelOptions, Reply, Stop, Usage
+from recovery.models.protocol import Call, Image, Message, ModelOptions, Offer, Reply, Stop, Usage
 
 OFFICIAL_URL = "https://api.openai.com/v1"
 _STOPS: dict[str, Stop] = {"length": "length", "content_filter": "refusal"}
+# Servers that send these beside a call want them back.
+_REASONING_FIELDS = ("reasoning_content", "reasoning_details")
 
 
 class OpenAIModel(HostedModel):
@@ -23,32 +29,44 @@ class OpenAIModel(HostedModel):
         # OpenAI's reasoning models reject the old name, and some other servers ignore the new.
         self._limit_name = "max_completion_tokens" if endpoint.url == OFFICIAL_URL else "max_tokens"
 
-    def _request(self, messages: Sequence[Message]) -> Any:
+    def _request(self, messages: Sequence[Message], offer: Offer | None) -> Any:
+        if offer and offer.screen:
+            request = openai_responses.request_for(self._endpoint.model, messages, offer)
+            request["max_output_tokens"] = self._options.max_tokens
+            return self._client.responses.create(**request)
         try:
-            return self._create(messages)
+            return self._create(messages, offer)
         except openai.BadRequestError as error:
             # A gateway in front of a reasoning model.
             if error.param != "max_tokens" or error.code != "unsupported_parameter":
                 raise
         self._limit_name = "max_completion_tokens"
-        return self._create(messages)
+        return self._create(messages, offer)
 
-    def _create(self, messages: Sequence[Message]) -> Any:
+    def _create(self, messages: Sequence[Message], offer: Offer | None) -> Any:
         request: dict[str, Any] = {
             "model": self._endpoint.model,
-            "messages": [{"role": m.role, "content": _content(m)} for m in messages],
+            "messages": [turn for message in messages for turn in _turns(message)],
             self._limit_name: self._options.max_tokens,
         }
+        if offer:
+            request["tools"] = [
+                {"type": "function", "function": function.model_dump()}
+                for function in offer.functions
+            ]
         return self._client.chat.completions.create(**request)
 
-    def _read(self, response: Any) -> Reply:
+    def _read(self, response: Any, offer: Offer | None) -> Reply:
+        if offer and offer.screen:
+            return openai_responses.read_response(response)
         choice = response.choices[0]
         message = choice.message
         stop: Stop = "refusal" if message.refusal else _STOPS.get(choice.finish_reason, "end")
         text = message.content or message.refusal
         if isinstance(text, list):
             text = "".join(part["text"] for part in text if part.get("type") == "text")
-        if not text and stop == "end":
+        calls = _calls(message.tool_calls or [])
+        if not text and not calls and stop == "end":
             # Some servers file the whole answer under reasoning. Cut off, it is only a draft.
             text = getattr(message, "reasoning_content", None) or getattr(message, "reasoning", "")
         usage = Usage(
@@ -56,12 +74,56 @@ class OpenAIModel(HostedModel):
             input_tokens=getattr(response.usage, "prompt_tokens", 0) or 0,
             output_tokens=getattr(response.usage, "completion_tokens", 0) or 0,
         )
-        return Reply(text=text or "", stop=stop, usage=usage)
+        native = [_to_send_back(message, text, calls)] if calls else []
+        return Reply(text=text or "", stop=stop, calls=calls, native=native, usage=usage)
 
 
-def _content(message: Message) -> str | list[dict[str, Any]]:
-    if not message.images:
-        return message.text
-    urls = [f"data:{image.media_type};base64,{image.base64()}" for image in message.images]
-    images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
-    return [{"type": "text", "text": message.text}, *images]
+def _calls(sent: Sequence[Any]) -> list[Call]:
+    calls: dict[str, Call] = {}
+    for each in sent:
+        arguments = each.function.arguments or "{}"
+        # Some servers give no id, or the same one to every call.
+        unique = each.id if each.id and each.id not in calls else f"call_{secrets.token_hex(8)}"
+        calls[unique] = Call(
+            id=unique,
+            name=each.function.name or "",
+            arguments=arguments if isinstance(arguments, str) else json.dumps(arguments),
+        )
+    return list(calls.values())
+
+
+def _to_send_back(message: Any, text: str | None, calls: Sequence[Call]) -> dict[str, Any]:
+    """Servers reject a history that holds a malformed call, even one of their own."""
+    tool_calls = []
+    for call, sent in zip(calls, message.tool_calls, strict=True):
+        function = {
+            "name": re.sub(r"[^a-zA-Z0-9_-]", "_", call.name)[:64] or "unnamed",
+            "arguments": "{}" if call.fields() is None else call.arguments,
+        }
+        signature = _present(sent, ("extra_content",))  # Gemini's, for its reasoning.
+        tool_calls.append({"id": call.id, "type": "function", "function": function, **signature})
+    reasoning = _present(message, _REASONING_FIELDS)
+    return {"role": "assistant", "content": text or "", "tool_calls": tool_calls, **reasoning}
+
+
+def _present(sent: Any, names: Sequence[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(sent, name, None)) is not None}
+
+
+def _turns(message: Message) -> Iterator[dict[str, Any]]:
+    if message.native:
+        yield from message.native
+        return
+    for result in message.results:
+        yield {"role": "tool", "tool_call_id": result.call.id, "content": result.text}
+    # A tool's message cannot hold a picture.
+    images = [image for result in message.results for image in result.images] + message.images
+    if message.text or images or not message.results:
+        yield {"role": message.role, "content": _content(message.text, images)}
+
+
+def _content(text: str, images: Sequence[Image]) -> str | list[dict[str, Any]]:
+    if not images:
+        return text
+    pictures = [{"type": "image_url", "image_url": {"url": image.url()}} for image in images]
+    return [{"type": "text", "text": text}, *pictures] if text else [*pictures]

@@ -1,9 +1,10 @@
 """What every language model looks like to the rest of the project."""
 
 import base64
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol, TypeGuard
 
 from pydantic import BaseModel
 
@@ -26,6 +27,10 @@ class ModelUnavailable(ModelError, InputError):
     """No request can work until the user mends something: a key, an address or a name."""
 
 
+class ToolsRejected(ModelUnavailable):
+    """A request that offers no tools may work."""
+
+
 @dataclass(frozen=True)
 class ModelOptions:
     max_tokens: int = defaults.MAX_TOKENS
@@ -40,11 +45,57 @@ class Image(BaseModel):
     def base64(self) -> str:
         return base64.b64encode(self.data).decode()
 
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64()}"
+
+
+class Function(BaseModel):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class Offer(BaseModel):
+    functions: list[Function]
+    # A width and a height, to offer the provider's own computer-use tool as well.
+    screen: tuple[int, int] | None = None
+
+
+class Call(BaseModel):
+    id: Text
+    name: Text
+    # As the model wrote them, so perhaps not JSON.
+    arguments: Text
+    kind: Literal["function", "anthropic_toolset", "anthropic_computer", "openai_computer"] = (
+        "function"
+    )
+    # What the provider wants a person to confirm before the call is run.
+    warnings: list[Text] = []
+
+    def fields(self) -> dict[str, Any] | None:
+        """None unless the arguments are one whole JSON object."""
+        try:
+            fields = json.loads(self.arguments)
+        except (ValueError, RecursionError):
+            return None
+        return fields if isinstance(fields, dict) else None
+
+
+class Result(BaseModel):
+    call: Call
+    text: Text
+    images: list[Image] = []
+    failed: bool = False
+
 
 class Message(BaseModel):
     role: Literal["system", "user", "assistant"]
     text: Text
     images: list[Image] = []
+    # A reply's `native`, which is sent in place of the text.
+    native: list[dict[str, Any]] = []
+    # One for each call in the message before.
+    results: list[Result] = []
 
 
 class Usage(BaseModel):
@@ -62,6 +113,9 @@ class Reply(BaseModel):
     text: Text
     stop: Stop = "end"
     usage: Usage = Usage(requests=1)
+    calls: list[Call] = []
+    # The reply as its API wants it back: calls, thinking blocks and reasoning items.
+    native: list[dict[str, Any]] = []
 
 
 class LanguageModel(Protocol):
@@ -70,15 +124,37 @@ class LanguageModel(Protocol):
     def complete(self, messages: Sequence[Message]) -> Reply: ...
 
 
+class ToolModel(LanguageModel, Protocol):
+    calls_tools: bool
+
+    def call(self, messages: Sequence[Message], offer: Offer) -> Reply: ...
+
+
+def calls_tools(model: LanguageModel) -> TypeGuard[ToolModel]:
+    return getattr(model, "calls_tools", False)
+
+
+class Tally(Protocol):
+    def add(self, other: Usage, /) -> None: ...
+
+
 class Metered:
     """A model whose usage is added to a tally, so that trials can share one model."""
 
-    def __init__(self, model: LanguageModel, tally: Usage) -> None:
+    def __init__(self, model: LanguageModel, tally: Tally) -> None:
         self.name = model.name
+        self.calls_tools = calls_tools(model)
         self._model = model
         self._tally = tally
 
     def complete(self, messages: Sequence[Message]) -> Reply:
-        reply = self._model.complete(messages)
+        return self._counted(self._model.complete(messages))
+
+    def call(self, messages: Sequence[Message], offer: Offer) -> Reply:
+        if not calls_tools(self._model):
+            raise ToolsRejected(f"{self.name} has no tool calls")
+        return self._counted(self._model.call(messages, offer))
+
+    def _counted(self, reply: Reply) -> Reply:
         self._tally.add(reply.usage)
         return reply

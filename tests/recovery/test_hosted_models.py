@@ -96,11 +96,12 @@ def test_every_form_of_retry_after(headers, seconds, monkeypatch):
         failure(529),
         HANG_UP,
         Raw(b'{"choices": ['),
+        Raw(b'{"choices": [', headers={"content-length": 500}),
         Raw(b"<html>Sign in</html>", headers={"content-type": "text/html"}),
         Raw({"choices": []}),
         Raw([1, 2]),
     ],
-    ids=["500", "529", "hang-up", "cut-off", "web-page", "no-choices", "list"],
+    ids=["500", "529", "hang-up", "cut-off", "short-body", "web-page", "no-choices", "list"],
 )
 def test_a_passing_fault_is_retried_a_bounded_number_of_times(server, model, waits, fault):
     server.will_say(fault, fault, "Hi", fault)

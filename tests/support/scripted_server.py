@@ -1,4 +1,4 @@
-"""A model server on loopback that speaks both APIs and says what a test tells it to."""
+"""A model server on loopback that speaks the providers' APIs and says what a test tells it to."""
 
 import json
 import threading
@@ -23,19 +23,32 @@ class Said:
     stop: str = "end"
 
 
+class Called:
+    """Function calls in the form of whichever API asks. Arguments in a string are sent as such."""
+
+    def __init__(self, *calls, stop="end"):
+        self.calls = calls
+        self.stop = stop
+
+
 @dataclass
 class Request:
     path: str
     headers: dict
     body: dict
+    reply: object = None
 
     @property
     def turns(self):
-        contents = [message.get("content") or "" for message in self.body["messages"]]
-        return [
-            content if isinstance(content, str) else "".join(b.get("text", "") for b in content)
-            for content in contents
-        ]
+        return [_words(turn) for turn in self.body.get("messages") or self.body["input"]]
+
+
+def _words(part):
+    if isinstance(part, list):
+        return "".join(map(_words, part))
+    if isinstance(part, dict):
+        return _words(part.get("text") or part.get("content") or part.get("output") or "")
+    return part
 
 
 def failure(status, message="it went wrong", headers=None, **more):
@@ -49,7 +62,8 @@ def completion(message, finish_reason="stop"):
         "finish_reason": finish_reason,
     }
     usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
-    return Raw({"choices": [choice], "usage": usage})
+    body = {"id": _new_id("chat"), "object": "chat.completion", "created": 0, "model": "scripted"}
+    return Raw({**body, "choices": [choice], "usage": usage})
 
 
 def tool_call(name, /, **arguments):
@@ -65,6 +79,46 @@ def response(kind, **fields):
     return Raw({"id": f"resp_{name}", "object": "response", "created_at": 0, "output": [item]})
 
 
+def _new_id(prefix):
+    return f"{prefix}_{uuid.uuid4().hex}"
+
+
+def anthropic_message(*blocks, stop="tool_use"):
+    thinking = {"type": "thinking", "thinking": "a draft", "signature": _new_id("signed")}
+    message = {"id": _new_id("msg"), "type": "message", "role": "assistant", "model": "scripted"}
+    usage = {"input_tokens": 11, "output_tokens": 7}
+    return Raw({**message, "content": [thinking, *blocks], "stop_reason": stop, "usage": usage})
+
+
+def tool_use(name, fields, **more):
+    block = {"type": "tool_use", "id": _new_id("toolu"), "caller": {"type": "direct"}}
+    return {**block, "name": name, "input": fields, **more}
+
+
+def toolset_use(name, **fields):
+    return tool_use(name, fields, toolset_name="computer")
+
+
+def openai_response(*items, status="completed"):
+    reasoning = {"type": "reasoning", "id": _new_id("rs"), "summary": []}
+    body = {"id": _new_id("resp"), "object": "response", "created_at": 0, "model": "scripted"}
+    body |= {"parallel_tool_calls": True, "tool_choice": "auto", "tools": [], "status": status}
+    body["output"] = [reasoning | {"encrypted_content": _new_id("signed")}, *items]
+    body["usage"] = {
+        "input_tokens": 11,
+        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+        "output_tokens": 7,
+        "output_tokens_details": {"reasoning_tokens": 0},
+        "total_tokens": 18,
+    }
+    return Raw(body)
+
+
+def computer_call(**fields):
+    call = {"type": "computer_call", "id": _new_id("cu"), "call_id": _new_id("call")}
+    return {**call, "status": "completed", "pending_safety_checks": [], **fields}
+
+
 def preferring(word):
     """Answers the rerank request: the plan that has this word wins."""
 
@@ -75,23 +129,35 @@ def preferring(word):
     return ranking
 
 
+def _calls_in_the_apis_form(called, path):
+    cut_off = called.stop == "length"
+    if path.endswith("/messages"):
+        uses = [tool_use(name, fields) for name, fields in called.calls]
+        return anthropic_message(*uses, stop="max_tokens" if cut_off else "tool_use")
+    functions = [
+        {"name": name, "arguments": fields if isinstance(fields, str) else json.dumps(fields)}
+        for name, fields in called.calls
+    ]
+    if path.endswith("/responses"):
+        items = [{"type": "function_call", "call_id": _new_id("call"), **f} for f in functions]
+        return openai_response(*items, status="incomplete" if cut_off else "completed")
+    calls = [{"id": _new_id("call"), "type": "function", "function": f} for f in functions]
+    return completion({"content": None, "tool_calls": calls}, "length" if cut_off else "tool_calls")
+
+
 def _in_the_apis_form(said, path):
+    if path.endswith("/responses"):
+        part = {"type": "output_text", "text": said.text, "annotations": []}
+        if said.stop == "refusal":
+            part = {"type": "refusal", "refusal": said.text}
+        message = {"type": "message", "id": _new_id("msg"), "role": "assistant", "content": [part]}
+        status = "incomplete" if said.stop == "length" else "completed"
+        return openai_response(message | {"status": status}, status=status)
     if path.endswith("/chat/completions"):
         reasons = {"end": "stop", "length": "length", "refusal": "content_filter"}
         return completion({"content": said.text}, reasons[said.stop])
     reasons = {"end": "end_turn", "length": "max_tokens", "refusal": "refusal"}
-    return Raw(
-        {
-            "type": "message",
-            "role": "assistant",
-            "content": [
-                {"type": "thinking", "thinking": "a draft", "signature": "s"},
-                {"type": "text", "text": said.text},
-            ],
-            "stop_reason": reasons[said.stop],
-            "usage": {"input_tokens": 11, "output_tokens": 7},
-        }
-    )
+    return anthropic_message({"type": "text", "text": said.text}, stop=reasons[said.stop])
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -109,6 +175,9 @@ class _Handler(BaseHTTPRequestHandler):
             reply = Said(reply)
         if isinstance(reply, Said):
             reply = _in_the_apis_form(reply, self.path)
+        if isinstance(reply, Called):
+            reply = _calls_in_the_apis_form(reply, self.path)
+        request.reply = reply.body
         content = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
         self.send_response(reply.status)
         headers = {"content-type": "application/json", "content-length": len(content)}
