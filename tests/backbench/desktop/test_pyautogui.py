@@ -4,6 +4,7 @@ import pytest
 from desktops import SNAPSHOT, action, do, goto, picture, stage
 from event_page import PAGE
 
+from backbench.apps import Drive
 from backbench.trial import Trial
 
 
@@ -17,7 +18,7 @@ def started():
         world.write("~/pad.html", PAGE)
         world.write("~/pyautogui.py", "raise SystemExit('the wrong module')")
 
-    with closing(Trial(stage(build, [], "http://localhost/"))) as trial:
+    with closing(Trial(stage(build, [Drive]))) as trial:
         yield trial
 
 

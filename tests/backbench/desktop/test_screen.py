@@ -5,6 +5,7 @@ from desktops import SCREENSHOT, SNAPSHOT, action, do, goto, keys, mouse, pictur
 from hypothesis import given
 from hypothesis import strategies as st
 
+from backbench.apps import Drive
 from backbench.desktop.errors import ActionFailed
 from backbench.desktop.keys import chords, typeable_parts
 from backbench.trial import Trial
@@ -29,9 +30,7 @@ onscroll = () => { document.body.style.background = "#f00"; };
 
 @pytest.fixture(scope="module")
 def started():
-    with closing(
-        Trial(stage(lambda world: world.write("~/pad.html", PAGE), [], "http://localhost/"))
-    ) as trial:
+    with closing(Trial(stage(lambda world: world.write("~/pad.html", PAGE), [Drive]))) as trial:
         yield trial
 
 
