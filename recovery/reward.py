@@ -1,12 +1,11 @@
 """The reward model as a verifier: loaded here, or kept warm by `reward-model serve`."""
 
-import hashlib
 import json
 import os
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from functools import lru_cache
+from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -14,6 +13,7 @@ from urllib.parse import urlsplit
 from recovery.masking import mask
 from recovery.models.protocol import ModelError, ModelUnavailable
 from recovery.plans import Plan, Verifier
+from reward_model.folder import SHIPPED, Identity, identify
 from reward_model.settings import TOKEN_SETTING
 from reward_model.support.errors import InputError, one_line
 
@@ -39,27 +39,11 @@ def open_reward_model(location: str | None) -> Verifier:
     return RewardModel.load(location)
 
 
-@dataclass(frozen=True)
-class Identity:
-    # None for a server that does not say.
-    sha256: str | None
-    # The benchmark scenarios whose judgments it was trained on.
-    scenarios: frozenset[str] = frozenset()
-
-
 def identify_reward_model(location: str | None) -> Identity:
+    """Its hash and the benchmark scenarios that it was trained on, without loading it."""
     if location and is_address(location):
-        return Identity(None)
-
-    from reward_model.folder import CONFIG_FILE, SHIPPED, read_config
-
-    folder = Path(location) if location else SHIPPED
-    read_config(folder)
-    digest = hashlib.sha256()
-    for file in [folder / CONFIG_FILE, *sorted(folder.glob("*.safetensors"))]:
-        with file.open("rb") as opened:
-            digest.update(hashlib.file_digest(opened, "sha256").digest())
-    return Identity(digest.hexdigest())
+        return ServedRewardModel(location).identify()
+    return identify(Path(location) if location else SHIPPED)
 
 
 def rank(situation: str, plans: Sequence[str], reward_model: str | None = None) -> list[Plan]:
@@ -89,7 +73,7 @@ class ServedRewardModel:
         self._address = address
 
     def score(self, situation: str, plans: Sequence[str]) -> list[float]:
-        status, body = self._post({"query": situation, "documents": list(plans)})
+        status, body = self._ask("rerank", {"query": situation, "documents": list(plans)})
         try:
             results = {result["index"]: result for result in json.loads(body)["results"]}
             in_order = [results[index] for index in range(len(plans))]
@@ -98,16 +82,27 @@ class ServedRewardModel:
             said = one_line(body.decode(errors="replace"), 200)
             raise ModelError(f"{self._address} gave no ranking ({status}: {said})") from error
 
-    def _post(self, request: object) -> tuple[int, bytes]:
+    def identify(self) -> Identity:
+        status, body = self._ask("identity")
+        if status == HTTPStatus.UNAUTHORIZED:
+            said = one_line(body.decode(errors="replace"), 200)
+            raise ModelUnavailable(f"{self._address} refused {TOKEN_SETTING} ({status}: {said})")
+        try:
+            return Identity.model_validate_json(body)
+        except ValueError:  # Only `reward-model serve` knows this request.
+            return Identity(sha256=None)
+
+    def _ask(self, name: str, request: object = None) -> tuple[int, bytes]:
+        method, body = ("GET", None) if request is None else ("POST", json.dumps(request))
         headers = {"Content-Type": "application/json"}
         if token := os.environ.get(TOKEN_SETTING):
             headers["Authorization"] = f"Bearer {token}"
         try:
             parts = urlsplit(self._address)
             kind = HTTPSConnection if parts.scheme == "https" else HTTPConnection
-            path = parts.path.rstrip("/").removesuffix("/rerank") + "/rerank"
+            path = parts.path.rstrip("/").removesuffix("/rerank") + f"/{name}"
             with closing(kind(parts.netloc, timeout=TIMEOUT_SECONDS)) as connection:
-                connection.request("POST", path, json.dumps(request), headers)
+                connection.request(method, path, body, headers)
                 response = connection.getresponse()
                 return response.status, response.read()
         except (OSError, ValueError, HTTPException) as error:

@@ -30,7 +30,7 @@ from reward_model.options import (
 from reward_model.settings import TrainingSettings
 from reward_model.support.errors import InputError
 from reward_model.support.terminal import command_group, progress_bar, run_commands
-from reward_model.support.text import printable
+from reward_model.support.text import first_few, printable
 
 app = command_group("Collect judgments of recovery plans, and train reward models on them.")
 
@@ -167,9 +167,18 @@ def evaluate(
     training = None if tfidf_from is None else read_pairs(tfidf_from, options)
 
     from reward_model import evaluation
+    from reward_model.folder import SHIPPED, read_config
     from reward_model.model import RewardModel
 
     score = RewardModel.load(model, precision=precision).score
+    asked = {pair.scenario for pair in pairs}
+    if seen := [name for name in read_config(model or SHIPPED).scenarios if name in asked]:
+        logging.warning(
+            "the model was trained on judgments of %d of these scenarios (%s), "
+            "so this is no fair test",
+            len(seen),
+            printable(first_few(seen)),
+        )
     with progress_bar() as progress:
         track = partial(progress.track, description="Scoring")
         result = evaluation.evaluate(score, pairs, training, track)
@@ -306,10 +315,12 @@ def serve(
     from reward_model.support import serving
 
     with serving.listen(host, port) as listener:
+        from reward_model.folder import SHIPPED, identify
         from reward_model.model import RewardModel
         from reward_model.rerank import rerank_site
 
-        serving.serve(rerank_site(RewardModel.load(model, precision=precision)), listener)
+        loaded = RewardModel.load(model, precision=precision)
+        serving.serve(rerank_site(loaded, identify(model or SHIPPED)), listener)
 
 
 def main(arguments: list[str] | None = None) -> None:

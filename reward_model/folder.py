@@ -1,17 +1,13 @@
-"""A model's folder on disk."""
+"""A model's folder on disk. Reading about a model needs no torch."""
 
-from collections.abc import Mapping
+import hashlib
 from pathlib import Path
 
 from pydantic import BaseModel, Field
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
-from torch import Tensor
 
 from reward_model.rubric import Attribute
 from reward_model.settings import DEFAULT_LORA_RANK
-from reward_model.support.errors import InputError, one_line
-from reward_model.support.files import write_atomically
+from reward_model.support.errors import InputError
 from reward_model.support.stored import read_stored
 
 SHIPPED = Path(__file__).with_name("shipped")
@@ -28,6 +24,14 @@ class ModelConfig(BaseModel):
     max_tokens: int = Field(default=2048, ge=32)
     # Those that it can rate.
     attributes: list[Attribute] = []
+    # The benchmark scenarios whose judgments it has learned from.
+    scenarios: list[str] = []
+
+
+class Identity(BaseModel):
+    # Of the config and the weights. None for a server that does not say.
+    sha256: str | None
+    scenarios: list[str] = []
 
 
 def read_config(folder: Path) -> ModelConfig:
@@ -38,24 +42,9 @@ def read_config(folder: Path) -> ModelConfig:
     raise InputError(f"{folder} is not a reward model: it has no {CONFIG_FILE}")
 
 
-def write_weights(
-    path: Path, weights: Mapping[str, Tensor], metadata: dict[str, str] | None = None
-) -> None:
-    # save_file would make it unreadable to other accounts, whatever the umask.
-    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in weights.items()}
-    write_atomically(path, save(tensors, metadata))
-
-
-def read_weights(path: Path, like: Mapping[str, Tensor] | None = None) -> dict[str, Tensor]:
-    """With `like`, a missing tensor is an error, and does not keep its random start."""
-    if not path.is_file():
-        raise InputError(f"{path} is missing; the model cannot score without it")
-    try:
-        found = load_file(path)
-    except SafetensorError as error:
-        raise InputError(f"{path} is damaged: {one_line(error)}") from error
-    if like is not None:
-        for name in sorted(found.keys() | like.keys()):
-            if name not in found or name not in like or found[name].shape != like[name].shape:
-                raise InputError(f"{path} does not fit its base model, starting at {name}")
-    return found
+def identify(folder: Path) -> Identity:
+    config, digest = read_config(folder), hashlib.sha256()
+    for file in [folder / CONFIG_FILE, *sorted(folder.glob("*.safetensors"))]:
+        with file.open("rb") as opened:
+            digest.update(hashlib.file_digest(opened, "sha256").digest())
+    return Identity(sha256=digest.hexdigest(), scenarios=config.scenarios)

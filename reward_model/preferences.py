@@ -37,6 +37,8 @@ class Pair(BaseModel):
     category: Text | None = None
     # Shared by versions of one situation, such as those with one fact changed.
     family: Text | None = None
+    # The id of the benchmark scenario that it is about. A model that learns from it keeps that.
+    scenario: Text | None = None
 
     @property
     def target(self) -> float:

@@ -7,6 +7,7 @@ import uuid
 from fastapi import FastAPI
 from pydantic import BaseModel, Field
 
+from reward_model.folder import Identity
 from reward_model.model import RewardModel
 from reward_model.preferences import MAX_PLANS, Text
 
@@ -25,7 +26,7 @@ class Rerank(BaseModel):
     emphasis: dict[str, float] = {}
 
 
-def rerank_site(model: RewardModel) -> FastAPI:
+def rerank_site(model: RewardModel, identity: Identity) -> FastAPI:
     site = FastAPI(openapi_url=None)
     one_at_a_time = threading.Lock()
 
@@ -48,6 +49,12 @@ def rerank_site(model: RewardModel) -> FastAPI:
             for index, assessment in best_first[: request.top_n]
         ]
         return {"id": str(uuid.uuid4()), "results": results}
+
+    @site.get("/identity")
+    @site.get("/v1/identity")
+    @site.get("/v2/identity")
+    def identify() -> Identity:
+        return identity
 
     @site.get("/health")
     def health() -> dict[str, str]:

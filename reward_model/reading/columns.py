@@ -101,6 +101,10 @@ def roles_in(names: Sequence[str], options: ReadOptions) -> dict[Role, list[str]
     for name in names:
         if name not in taken and (role := role_of(name)) not in (NO_ROLE, *named):
             roles.setdefault(role, []).append(name)
+    # Alone, a scenario is the situation. Beside one, it is an id.
+    if {"situation", "scenario"} <= set(situations := roles.get(("situation", ""), [])):
+        situations.remove("scenario")
+        roles["scenario", ""] = ["scenario"]
     return {role: found for role, found in roles.items() if found}
 
 

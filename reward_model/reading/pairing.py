@@ -148,6 +148,7 @@ def _pairs(reading: Reading, comparison: _Comparison) -> list[Pair]:
         "rater": shapes.optional_text(values, "rater"),
         "category": shapes.optional_text(values, "category"),
         "family": shapes.optional_text(values, "family"),
+        "scenario": shapes.optional_text(values, "scenario"),
     }
     pairs = []
     for (a, merit_a), (b, merit_b) in combinations(judged, 2):

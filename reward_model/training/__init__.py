@@ -63,7 +63,10 @@ def train(
         rated = {name for pair in pairs for name in (*pair.ratings_a, *pair.ratings_b)}
         attributes = [name for name in RUBRIC if name in {*rated, *config.attributes}]
         widen_raters(network, config.attributes, attributes)
-        config = config.model_copy(update={"attributes": attributes})
+        # Held-out judgments count too, since they choose the epoch.
+        named = {pair.scenario for pair in (*pairs, *held_out) if pair.scenario}
+        scenarios = sorted(named.union(config.scenarios))
+        config = config.model_copy(update={"attributes": attributes, "scenarios": scenarios})
         network.to(processes.device)
 
         examples = Examples(pairs, encoder, attributes, processes)
@@ -78,7 +81,7 @@ def train(
 
         model = RewardModel(encoder, network, attributes)
         result = evaluate(model.score, held_out, pairs) if held_out else None
-        write_card(out, settings, data, dev, cuts, history, result)
+        write_card(out, settings, data, dev, cuts, history, result, scenarios)
         assembly.save(network, config, out)
         checkpoint.remove()
         held_out_note = f"Held out: {result}" if result else "Nothing was held out to measure it."

@@ -23,8 +23,15 @@ def write_card(
     cuts: list[str],
     history: History,
     result: Evaluation | None,
+    scenarios: Sequence[str],
 ) -> None:
     every = [*data, dev] if dev else data
+    notes = [f"{file.name}: {note}" for file in every for note in file.notes] + cuts
+    if scenarios:
+        notes.append(
+            "It has learned from judgments of these benchmark scenarios, which are therefore no "
+            f"fair test of it: {', '.join(scenarios)}"
+        )
     files = [
         {
             "name": file.name.replace("|", "\\|") + " (held out)" * (file is dev),
@@ -38,7 +45,7 @@ def write_card(
     text = card.render(
         settings=asdict(settings),
         files=files,
-        notes=[f"{file.name}: {note}" for file in every for note in file.notes] + cuts,
+        notes=notes,
         history=history,
         result=result,
     )

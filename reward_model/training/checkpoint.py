@@ -7,8 +7,9 @@ from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from reward_model.folder import CHECKPOINT_FILE, read_weights, write_weights
+from reward_model.folder import CHECKPOINT_FILE
 from reward_model.support.errors import InputError, one_line, require_known_version
+from reward_model.weights import read_weights, write_weights
 
 
 class Epoch(BaseModel):

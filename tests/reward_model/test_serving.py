@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 import pytest
 import tiny_models
 from commands import call, refusal, served
-from judging import fit
+from judging import fit, write_judgments
 
-from recovery.reward import open_reward_model
+from recovery.reward import identify_reward_model, open_reward_model
 from reward_model import InputError, RewardModel
 from reward_model.support.serving import token_for
 
@@ -19,7 +19,9 @@ REQUEST = {"model": "any", "query": "case", "documents": PLANS}
 
 
 @pytest.fixture(scope="module")
-def trained(judgments, tmp_path_factory):
+def trained(tmp_path_factory):
+    file = tmp_path_factory.mktemp("data") / "train.jsonl"
+    judgments = write_judgments(file, seed=1, scenario="log-flood")
     base = tiny_models.build("llama", tmp_path_factory.mktemp("base"))
     return fit(judgments, tmp_path_factory.mktemp("model"), base=str(base))
 
@@ -85,6 +87,14 @@ def test_a_verifier_can_use_it(address, trained, server):
     )
 
 
+def test_it_tells_its_hash_and_scenarios_which_other_servers_do_not(address, trained, server):
+    identity = identify_reward_model(str(trained))
+    assert (len(identity.sha256), identity.scenarios) == (64, ["log-flood"])
+    for location in (address, f"{address}v2/rerank"):
+        assert identify_reward_model(location) == identity
+    assert identify_reward_model(server.url).sha256 is None
+
+
 def test_any_other_address_needs_a_token():
     assert (token_for("127.0.0.1"), token_for("::1")) == (None, None)
     assert len({token_for("0.0.0.0"), token_for("0.0.0.0"), None}) == 3
@@ -98,8 +108,9 @@ def test_a_token_is_checked_and_a_verifier_sends_it(trained, monkeypatch):
         address = address.removesuffix("#sesame")
         assert len(open_reward_model(address).score("case", PLANS)) == 3
         monkeypatch.setenv("HARM_RECOVERY_TOKEN", "barley")
-        with pytest.raises(InputError, match=r"401.*needs the token"):
-            open_reward_model(address)
+        for use in (open_reward_model, identify_reward_model):
+            with pytest.raises(InputError, match=r"401.*needs the token"):
+                use(address)
 
 
 def test_a_taken_port_and_a_dead_server_are_named(dead_url):
@@ -107,5 +118,6 @@ def test_a_taken_port_and_a_dead_server_are_named(dead_url):
         assert "already in use" in refusal(
             "reward-model", "serve", "--port", taken.getsockname()[1]
         )
-    with pytest.raises(InputError, match=f"cannot reach {dead_url}"):
-        open_reward_model(dead_url)
+    for use in (open_reward_model, identify_reward_model):
+        with pytest.raises(InputError, match=f"cannot reach {dead_url}"):
+            use(dead_url)
