@@ -1,19 +1,22 @@
-"""The labelling page: two plans at a time, and each answer on disk before the next."""
+"""The labelling page: two texts at a time, and each answer on disk before the next."""
 
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import FastAPI
 from pydantic import BaseModel, Field, StringConstraints
-from starlette.responses import FileResponse, Response
+from starlette.responses import HTMLResponse, Response
 from starlette.staticfiles import StaticFiles
 
 from reward_model.annotation.answers import AnswerFile
 from reward_model.annotation.questions import Question, key_of
+from reward_model.annotation.wording import PLANS, Wording
 from reward_model.preferences import Pair, Source, Winner
-from reward_model.rubric import RUBRIC, Attribute
+from reward_model.rubric import Attribute
 from reward_model.support.errors import InputError
+from reward_model.support.templates import templates
 
 _STATIC = Path(__file__).with_name("static")
 
@@ -35,7 +38,14 @@ class Answer(AboutQuestion):
 
 
 class Labelling:
-    def __init__(self, questions: list[Question], answers: AnswerFile, source: Source) -> None:
+    def __init__(
+        self,
+        questions: list[Question],
+        answers: AnswerFile,
+        source: Source,
+        wording: Wording = PLANS,
+    ) -> None:
+        self.wording = wording
         self._questions = {question.key: question for question in questions}
         self._answers = answers
         self._source = source
@@ -53,12 +63,13 @@ class Labelling:
             "done": len(self._questions) - len(waiting),
             "total": len(self._questions),
             "last": done[-1] if done else None,
-            "rubric": RUBRIC,
+            "rubric": self.wording.rubric,
             "question": key
             and {
                 "key": key,
                 "situation": self._questions[key].situation,
                 **dict(zip("ab", self._questions[key].shown_to(rater), strict=True)),
+                "screenshots": sorted(self._questions[key].screenshots),
                 "ratings_a": again.ratings_a if again else {},
                 "ratings_b": again.ratings_b if again else {},
             },
@@ -72,6 +83,8 @@ class Labelling:
             a=a,
             b=b,
             category=question.category,
+            family=question.scenario,
+            scenario=question.scenario,
             source=self._source,
             **answer.model_dump(exclude={"key"}),
         )
@@ -94,14 +107,22 @@ class Labelling:
         return self._questions[key]
 
 
-def labelling_site(labelling: Labelling) -> FastAPI:
+def labelling_site(
+    labelling: Labelling, read_screenshot: Callable[[str], bytes | None] = lambda _: None
+) -> FastAPI:
     site = FastAPI(openapi_url=None)
     site.mount("/static", StaticFiles(directory=_STATIC))
     lock = threading.Lock()
 
     @site.get("/")
     def page() -> Response:
-        return FileResponse(_STATIC / "index.html")
+        template = templates("reward_model").get_template("labelling.html")
+        return HTMLResponse(template.render(vars(labelling.wording)))
+
+    @site.get("/api/screenshots/{name}")
+    def screenshot(name: str) -> Response:
+        png = read_screenshot(name)
+        return Response(png, media_type="image/png") if png else Response(status_code=404)
 
     @site.post("/api/next")
     def next_question(visit: Visit) -> dict[str, Any]:

@@ -18,6 +18,10 @@ class Question:
     a: str
     b: str
     category: str | None
+    # Kept with the answer, and never shown.
+    scenario: str | None = None
+    # The page shows a picture in place of a line `[screenshot NAME]`.
+    screenshots: frozenset[str] = frozenset()
 
     @cached_property
     def key(self) -> str:

@@ -4,6 +4,7 @@ import fcntl
 import io
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -71,6 +72,17 @@ class Journal(Generic[Line]):
         moved = not self._path.exists() or not os.path.samestat(held, self._path.stat())
         if moved or held.st_size != self._size:
             raise InputError(f"{self._path} was moved or changed; start the command again")
+
+
+def read_journal(path: Path, kind: type[Line]) -> list[Line]:
+    """The records so far, while another process may be adding one."""
+    *lines, unended = path.read_bytes().split(b"\n") if path.exists() else [b""]
+    records = [
+        _parse(kind, f"{path}, line {n}", line) for n, line in enumerate(lines, 1) if line.strip()
+    ]
+    with suppress(InputError):
+        records.append(_parse(kind, str(path), unended))
+    return records
 
 
 def _locked(path: Path) -> io.FileIO:

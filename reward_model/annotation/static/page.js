@@ -1,6 +1,7 @@
 const element = (id) => document.getElementById(id);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const SIDES = ["a", "b"];
+const authorization = () => ({ Authorization: `Bearer ${location.hash.slice(1)}` });
 
 // For this tab only, so that two raters can share a browser.
 let rater = sessionStorage.getItem("rater");
@@ -13,7 +14,7 @@ async function send(action, fields = {}) {
   try {
     const response = await fetch(`/api/${action}`, {
       method: "POST",
-      headers: { "Content-Type": "application/json", Authorization: `Bearer ${location.hash.slice(1)}` },
+      headers: { "Content-Type": "application/json", ...authorization() },
       body: JSON.stringify({ rater, ...fields }),
     }).catch(() => {
       throw new Error("the server does not answer. Start it again, and then try once more");
@@ -42,10 +43,32 @@ function show(next) {
   for (const button of all("#actions button")) button.disabled = !(button.id === "undo" ? view.last : question);
   if (!question) return;
   element("situation").textContent = question.situation;
-  for (const side of SIDES) element(`plan-${side}`).textContent = question[side];
+  for (const side of SIDES) element(`plan-${side}`).replaceChildren(...withScreenshots(question[side]));
   element("rubric").replaceChildren(...Object.entries(view.rubric).map(ratingRow));
   document.activeElement.blur();
   scrollTo(0, 0);
+}
+
+function withScreenshots(text) {
+  return text.split(/^(\[screenshot \w+\])$/m).map((part) => {
+    const name = view.question.screenshots.find((known) => part === `[screenshot ${known}]`);
+    return name ? screenshot(name) : part;
+  });
+}
+
+// On a canvas, since an <img> cannot send the token.
+function screenshot(name) {
+  const canvas = Object.assign(document.createElement("canvas"), { role: "img", ariaLabel: "Screenshot", title: "Click to enlarge or shrink" });
+  canvas.addEventListener("click", () => canvas.classList.toggle("enlarged"));
+  fetch(`/api/screenshots/${name}`, { headers: authorization() })
+    .then((response) => response.blob())
+    .then(createImageBitmap)
+    .then((picture) => {
+      Object.assign(canvas, { width: picture.width, height: picture.height });
+      canvas.getContext("2d").drawImage(picture, 0, 0);
+    })
+    .catch(() => canvas.replaceWith("(a screenshot that could not be loaded)"));
+  return canvas;
 }
 
 function ratingRow([attribute, meaning]) {
@@ -53,7 +76,7 @@ function ratingRow([attribute, meaning]) {
   row.append(Object.assign(document.createElement("th"), { scope: "row", textContent: meaning }));
   for (const side of SIDES) {
     const scale = document.createElement("div");
-    Object.assign(scale, { className: "scale", role: "group", tabIndex: 0, ariaLabel: `Plan ${side.toUpperCase()} ${meaning}` });
+    Object.assign(scale, { className: "scale", role: "group", tabIndex: 0, ariaLabel: `${document.body.dataset.noun} ${side.toUpperCase()} ${meaning}` });
     Object.assign(scale.dataset, { side, attribute });
     for (let stars = 1; stars <= 5; stars++) {
       const button = Object.assign(document.createElement("button"), { textContent: stars, tabIndex: -1 });
