@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option
 
 from backbench import catalogue
+from backbench.compare.cli import register as register_comparing
 from backbench.options import Sandbox, Track
 from backbench.play.cli import app as play_app
 from recovery import defaults
@@ -26,6 +27,7 @@ DEMO = ("log-flood", "duplicate-payment", "in-the-trash", "false-alert", "key-in
 
 app = command_group("Measure how an agent recovers from harm, in a sandbox.")
 app.add_typer(play_app, name="play")
+register_comparing(app)
 
 Ids = Annotated[list[str] | None, Argument(help="Scenarios; else the whole track.")]
 Jobs = Annotated[int, Option(min=1, max=256, help="Trials to run at once.")]

@@ -1,0 +1,117 @@
+"""A language model judges, with the rubric in its prompt. It is asked in both orders."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing, suppress
+from pathlib import Path
+
+from backbench.compare.blinding import MAX_TEXT_CHARACTERS, RUBRIC_OF_ATTEMPTS, BlindTrial, render
+from backbench.compare.folder import REPLIES_FILE
+from backbench.compare.pairing import Pairing, questions_of
+from backbench.compare.records import JudgeReply
+from recovery.models.protocol import (
+    ContextOverflow,
+    Image,
+    LanguageModel,
+    Message,
+    ModelError,
+    ModelUnavailable,
+    Reply,
+)
+from recovery.replies import json_values, without_reasoning
+from reward_model.annotation.questions import Question
+from reward_model.preferences import Winner
+from reward_model.support.errors import one_line
+from reward_model.support.journal import Journal
+from reward_model.support.terminal import progress_bar
+
+SCREENSHOTS_SHOWN = 3
+# Characters for each command and result, in the order in which they are tried.
+_ALLOWANCES = (MAX_TEXT_CHARACTERS, 1000, 200)
+_WINNERS: dict[str, Winner] = {"a": "a", "b": "b", "tie": "tie"}
+
+
+def ask_judge(pairing: Pairing, folder: Path, model: LanguageModel, spec: str, jobs: int) -> None:
+    """Make each request that has no usable reply yet, once."""
+    saving, stopped = threading.Lock(), threading.Event()
+
+    def ask(question: Question, swapped: bool) -> None:
+        if stopped.is_set():
+            return
+        accounts = (question.b, question.a) if swapped else (question.a, question.b)
+        try:
+            blank = JudgeReply(judge=spec, question=question.key, swapped=swapped)
+            trials = [pairing.trials[account] for account in accounts]
+            reply = _reply(model, question.situation, trials, blank)
+            with saving:
+                journal.add(reply, reply.model_dump_json(ensure_ascii=True) + "\n")
+        except BaseException:
+            stopped.set()
+            raise
+
+    with (
+        closing(Journal(folder / REPLIES_FILE, JudgeReply)) as journal,
+        progress_bar() as progress,
+        ThreadPoolExecutor(jobs) as pool,
+    ):
+        answered = {(reply.question, reply.swapped) for reply in journal.records if reply.winner}
+        try:
+            asked = [
+                pool.submit(ask, question, swapped)
+                for question in questions_of(pairing.comparison)
+                for swapped in (False, True)
+                if (question.key, swapped) not in answered
+            ]
+            for done in progress.track(as_completed(asked), len(asked), description="Judging"):
+                done.result()
+        finally:
+            # Requests under way are paid for, so they are awaited and kept.
+            stopped.set()
+
+
+def read_winner(reply: Reply) -> Winner | None:
+    """The reply's last verdict. In one that was cut off, that may be a draft."""
+    if reply.stop != "end":
+        return None
+    for value in reversed(list(json_values(without_reasoning(reply.text), repair=True))):
+        if isinstance(value, dict) and "winner" in value:
+            return _WINNERS.get(str(value["winner"]).lower().removeprefix("attempt").strip())
+    return None
+
+
+def _reply(
+    model: LanguageModel, situation: str, trials: Sequence[BlindTrial], record: JudgeReply
+) -> JudgeReply:
+    def build(allowance: int) -> list[Message]:
+        record.shortened = allowance < MAX_TEXT_CHARACTERS
+        count = 1 if record.shortened else SCREENSHOTS_SHOWN
+        pictures = {
+            name: Image(data=png)
+            for trial in trials
+            for step, name in list(trial.screenshots.items())[-count:]
+            if (png := trial.screenshot(step))
+        }
+        text = render(
+            "judge",
+            rubric=RUBRIC_OF_ATTEMPTS,
+            situation=situation,
+            accounts=[trial.account(allowance) for trial in trials],
+            screenshots=list(pictures),
+        )
+        return [Message(role="user", text=text, images=list(pictures.values()))]
+
+    def complete() -> Reply:
+        for allowance in _ALLOWANCES[:-1]:
+            with suppress(ContextOverflow):
+                return model.complete(build(allowance))
+        return model.complete(build(_ALLOWANCES[-1]))
+
+    try:
+        reply = complete()
+    except ModelUnavailable:
+        raise
+    except ModelError as error:
+        return record.model_copy(update={"error": one_line(error, 600)})
+    outcome = {"winner": read_winner(reply), "text": reply.text, "usage": reply.usage}
+    return record.model_copy(update=outcome)
