@@ -1,0 +1,15 @@
+"""A user's own agent, named as `module:attr`. docs/agents.md gives the protocol."""
+
+import sys
+from contextlib import redirect_stdout
+
+from backbench.own_agents.casting import OwnAgent
+from backbench.own_agents.output import reserve_standard_output
+from backbench.settings import RunSettings
+
+
+def open_own_agent(settings: RunSettings) -> OwnAgent:
+    """From here on, whatever the agent prints goes to standard error."""
+    reserve_standard_output()
+    with redirect_stdout(sys.stderr):
+        return OwnAgent(settings)
