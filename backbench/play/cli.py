@@ -72,3 +72,21 @@ def finish(
     from backbench.play import client
 
     print(json.dumps(client.finish(folder, report, outcome)))
+
+
+@app.command()
+def mcp(
+    scenario: Id,
+    out: Out,
+    track: Track = None,
+    steps: Steps = defaults.STEPS,
+    sandbox: Sandbox = "bubblewrap",
+) -> None:
+    """Serve one trial over MCP, on standard input, for an outside agent to play.
+
+    Example: claude mcp add backbench -- backbench play mcp log-flood --out runs/assistant
+    """
+    from backbench.play.client import Setup
+    from backbench.play.mcp_server import serve
+
+    serve(Setup(catalogue.select([scenario], track)[0], out, steps, sandbox))

@@ -61,6 +61,10 @@ class AttachedTrial:
             self.close()
             raise
 
+    @property
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
     def act(self, action: object) -> Any:
         return _exchange(self._connection, action)
 
