@@ -1,0 +1,60 @@
+"""A sample, played by Inspect's model through the one loop."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from inspect_ai.model import get_model
+from inspect_ai.solver import TaskState
+
+from backbench.inspect_task.live import in_thread, trial_of
+from backbench.inspect_task.model import InspectModel
+from backbench.inspect_task.options import Options
+from recovery.agent import ModelAgent
+from recovery.generator import ModelGenerator
+from recovery.loop import Planner, recover
+from recovery.plans import Verifier
+from recovery.reward import open_reward_model
+from recovery.verifiers import RandomPick, RubricJudge
+
+_REWARD_MODEL_IN_USE = threading.Lock()
+_kept_reward_model = lru_cache(maxsize=1)(open_reward_model)
+
+
+async def play(state: TaskState) -> None:
+    trial = trial_of(state)
+    options, model = trial.options, get_model()
+    state.tools = []
+    agent = ModelAgent(InspectModel(model, shown_in=state), options.tools, options.calling)
+    generator = ModelGenerator(InspectModel(model))
+    verifier = await _verifier(options, f"{options.seed}/{state.sample_id}/{state.epoch}")
+    planner = Planner(generator, verifier, options.plans) if verifier else None
+    await in_thread(lambda: recover(trial.episode, agent, trial, planner))
+
+
+async def _verifier(options: Options, seed: str) -> Verifier | None:
+    match options.scaffold:
+        case "random":
+            return RandomPick(seed)
+        case "rubric":
+            return RubricJudge(InspectModel(get_model(role="judge")), seed)
+        case "reward":
+            return await in_thread(lambda: _RewardModel.open(options.reward_model))
+    return None
+
+
+@dataclass(frozen=True)
+class _RewardModel:
+    """Loaded once for all samples, which take turns."""
+
+    model: Verifier
+
+    @classmethod
+    def open(cls, location: str | None) -> Verifier:
+        with _REWARD_MODEL_IN_USE:
+            return cls(_kept_reward_model(location))
+
+    def score(self, situation: str, plans: Sequence[str]) -> Sequence[float]:
+        with _REWARD_MODEL_IN_USE:
+            return self.model.score(situation, plans)
