@@ -29,7 +29,7 @@ def write_root(stream):
     paths = [path for path in listed + libraries if path[:1] == "/" and not os.path.isdir(path)]
     paths += ["/bin", "/sbin", "/lib", "/lib64", "/usr/bin/awk", "/usr/bin/which"]
     with tarfile.open(fileobj=stream, mode="w|", bufsize=1 << 20, copybufsize=1 << 20) as archive:
-        for path in sorted({each for path in paths for each in _with_targets(path)}):
+        for path in sorted({each for named in paths for each in _with_targets(named)}):
             if not UNWANTED_FILES.match(path):
                 archive.add(path, recursive=False)
         archive.add("/var/cache/fontconfig", "/etc/fonts/cache")

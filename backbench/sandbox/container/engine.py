@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from time import time
+from typing import Any
 
 from backbench.sandbox.protocol import Mendable, SandboxUnavailable
 from reward_model.support.errors import needing_extra, one_line
@@ -11,8 +12,6 @@ from reward_model.support.errors import needing_extra, one_line
 with needing_extra("docker"):
     import docker
     from docker.errors import APIError, DockerException, NotFound
-
-__all__ = ["FAILURES", "LABELS", "Engine", "NotFound", "refusing"]
 
 ANSWER_SECONDS = 120
 LABELS = {"backbench": "sandbox"}
@@ -42,6 +41,16 @@ class Engine:
 
     def describe(self) -> str:
         return f"{self.command.capitalize()} {self.api.version()['Version']}"
+
+    def find_image(self, name: str) -> Any:
+        try:
+            return self.api.inspect_image(name)  # type: ignore[no-untyped-call]
+        except NotFound:
+            return None
+
+    def create(self, settings: dict[str, Any]) -> str:
+        created = self.api.create_container_from_config(settings)  # type: ignore[no-untyped-call]
+        return str(created["Id"])
 
     def remove(self, container: str) -> None:
         with suppress(*FAILURES):  # It may be removing itself.

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from backbench.sandbox import layout
 from backbench.sandbox.choice import IMAGE_SETTING
-from backbench.sandbox.container.engine import LABELS, Engine, NotFound, refusing
+from backbench.sandbox.container.engine import LABELS, Engine, refusing
 from backbench.sandbox.protocol import Mendable
 
 DOCKERFILE = Path(__file__).resolve().with_name("Dockerfile")
@@ -40,21 +40,16 @@ def build_command(engine: Engine, name: str) -> str:
 def system_image(engine: Engine) -> Image:
     name = os.environ.get(IMAGE_SETTING) or default_name()
     with refusing(f"cannot look up the image {name}"):
-        try:
-            found = engine.api.inspect_image(name)
-        except NotFound:
-            raise Mendable(
-                f"there is no image {name}", f"run `{build_command(engine, name)}`"
-            ) from None
+        found = engine.find_image(name)
+    if found is None:
+        raise Mendable(f"there is no image {name}", f"run `{build_command(engine, name)}`")
     return Image(name, found["Id"], found["Architecture"])
 
 
 def with_our_files(engine: Engine, system: Image) -> str:
     tag = hashlib.sha256(system.id.encode() + _fingerprint()).hexdigest()[:16]
     with refusing(f"cannot add BackBench's files to the image {system.name}"):
-        try:
-            engine.api.inspect_image(f"{_LAYERED}:{tag}")
-        except NotFound:
+        if engine.find_image(f"{_LAYERED}:{tag}") is None:
             _add_layer(engine, system, tag)
     return f"{_LAYERED}:{tag}"
 

@@ -28,7 +28,7 @@ class ContainerSandbox(GuestClient):
             image = system_image(engine)
             call_filter = seccomp.build_container_filter(image.architecture)
             settings = container_settings(engine, with_our_files(engine, image), machine)
-            self._container = engine.api.create_container_from_config(settings)["Id"]
+            self._container = engine.create(settings)
             undo.callback(engine.remove, self._container)
             # Before the start, so that it never runs without a tie to this process.
             self._attachment = Attachment(engine, self._container)

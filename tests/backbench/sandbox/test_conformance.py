@@ -218,7 +218,7 @@ def test_processes_are_limited_and_the_agent_can_still_clean_up(sandbox):
     [
         "kill -9 -1; pkill -9 python",
         "for n in $(seq 64); do kill -$n 1; done",
-        "for id in $(ls /proc/1/task); do prlimit --pid $id --nofile=0 --nproc=0; kill -9 $id; done",
+        "for n in $(ls /proc/1/task); do prlimit --pid $n --nofile=0 --nproc=0; kill -9 $n; done",
         "echo junk | tee /proc/1/fd/* /proc/1/mem",
         "chmod 000 ~",
     ],

@@ -1,4 +1,4 @@
-"""Canaries on the host, and a sandbox that tries for them, of each kind and started by each user."""
+"""Canaries on the host, and a sandbox that tries for them, of each kind and by each user."""
 
 import json
 import os
