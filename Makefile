@@ -16,6 +16,7 @@ bench: setup
 	$(BIN)/python benchmarks/pair_accuracy.py
 	$(BIN)/python benchmarks/plan_choice.py
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/jobs.py
 	$(BIN)/python benchmarks/reward_speed.py
 	$(BIN)/python benchmarks/label_agreement.py
 	$(BIN)/python benchmarks/detection.py

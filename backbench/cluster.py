@@ -110,7 +110,7 @@ class ClusterWorkers:
     def _enlist(self) -> list[str]:
         """Start a host on each node that is new. Returns why any of them cannot serve."""
         starts = []
-        for found in ray.nodes():  # type: ignore[no-untyped-call]
+        for found in ray.nodes():
             processors = found["Resources"].get("CPU", 0)
             if found["Alive"] and processors and found["NodeID"] not in self._nodes:
                 placed = NodeAffinitySchedulingStrategy(found["NodeID"], soft=False)

@@ -12,7 +12,7 @@ from recovery.agent import ModelAgent
 from recovery.generator import ModelGenerator
 from recovery.loop import Agent
 from recovery.models import open_model
-from recovery.models.protocol import Metered, ModelOptions, Usage
+from recovery.models.protocol import LanguageModel, Metered, ModelOptions, Usage
 from recovery.plans import Generator, Verifier
 from recovery.reward import open_reward_model
 from recovery.verifiers import RandomPick, RubricJudge
@@ -28,9 +28,7 @@ class Cast:
 
 
 class Lineup:
-    """Models are opened once, before any trial, and shared by all of them."""
-
-    def __init__(self, settings: RunSettings, listings: Sequence[Listing], timeout: float) -> None:
+    def __init__(self, settings: RunSettings, listings: Sequence[Listing]) -> None:
         self._settings = settings
         self.listings = {listing.id: listing for listing in listings}
         self.scenarios = {listing.id: load_scenario(listing) for listing in listings}
@@ -44,10 +42,19 @@ class Lineup:
             from backbench.own_agents import open_own_agent
 
             self._own = open_own_agent(settings)
+        self.needs_desktop = settings.tools != ["shell"] or bool(self._own and self._own.is_osworld)
+        self._models: dict[str, LanguageModel] = {}
+        self._reward: Verifier | None = None
+
+    def open_models(self, timeout: float) -> None:
+        """Once, for all trials to share. It may download, so cheaper checks should come first."""
+        settings = self._settings
         options = ModelOptions(max_tokens=settings.max_tokens, timeout=timeout)
         specs = dict.fromkeys([settings.model, settings.judge])
         self._models = {spec: open_model(spec, options) for spec in specs if spec is not None}
-        self._reward = None
+        if settings.agent == "llm" and settings.model:
+            # Refuses a way of calling that the model lacks.
+            ModelAgent(self._models[settings.model], settings.tools, settings.calling)
         if "reward" in settings.scaffolds:
             self._reward = _SharedRewardModel(settings.reward_model)
 

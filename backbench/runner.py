@@ -16,6 +16,7 @@ from backbench.opening import Shared
 from backbench.report import conclude
 from backbench.results import FailedAttempt, TrialResult
 from backbench.run_folder import RunFolder
+from backbench.sandbox.protocol import SandboxUnavailable
 from backbench.scenario import Scenario
 from backbench.settings import Assignment, RunSettings
 from backbench.summary import Summary
@@ -59,10 +60,12 @@ def run(
 ) -> Summary:
     """Run the trials that `out` lacks, and those that ended in an error."""
     make_writable_folder(out)
-    desktop = settings.tools != ["shell"]
-    workers = open_workers(settings.sandbox, desktop=desktop, cluster=execution.cluster)
+    lineup = Lineup(settings, listings)
+    workers = open_workers(
+        settings.sandbox, desktop=lineup.needs_desktop, cluster=execution.cluster
+    )
     with closing(workers):
-        lineup = Lineup(settings, listings, execution.timeout)
+        lineup.open_models(execution.timeout)
         with closing(RunFolder(out, settings)) as folder:
             folder.record(Environment.here(workers.description))
             rounds = _Rounds(folder, lineup, workers, observer, execution)
@@ -84,8 +87,8 @@ class _Rounds:
         observer: Observer,
         execution: Execution,
     ) -> None:
-        # Set once a model turns out to be unusable. No further trial starts.
-        self.hopeless: ModelUnavailable | None = None
+        # Set once a model or the cluster turns out to be unusable. No further trial starts.
+        self.hopeless: Exception | None = None
         self._folder = folder
         self._lineup = lineup
         self._workers = workers
@@ -137,7 +140,7 @@ class _Rounds:
             )
             result = attempt.run(self._workers, self._execution.minutes)
             self._save(result)
-            if isinstance(attempt.failure, ModelUnavailable):
+            if isinstance(attempt.failure, ModelUnavailable | SandboxUnavailable):
                 self.hopeless = attempt.failure
             if self._stopped or not isinstance(attempt.failure, WorkerLost):
                 break

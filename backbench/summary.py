@@ -243,7 +243,8 @@ def _differences(arms: dict[tuple[Pick | None, int], list[_Row]]) -> list[Differ
         # A scaffold is measured against the random pick, and not the other way round.
         baseline, scaffold = (second, first) if second == "random pick" else (first, second)
         if gaps := _gaps(arms[scaffold, steps], arms[baseline, steps]):
-            figures = {n: estimate_mean(*_by_scenario(gaps, n)) for n in (*_RATES, "score")}
+            figures = {name: mean_of(*_by_scenario(gaps, name), lowest=-1) for name in _RATES}
+            figures["score"] = estimate_mean(*_by_scenario(gaps, "score"))
             names = {"scaffold": scaffold, "baseline": baseline, "step_limit": steps}
             found.append(Difference.model_validate({**names, "pairs": len(gaps), **figures}))
     return found

@@ -74,11 +74,14 @@ def estimate_mean(
     return Estimate.of(float(array.mean()), np.concatenate(means) if means else [])
 
 
-def mean_of(values: Sequence[float] | Array, subjects: Sequence[str] | Array) -> Estimate | None:
-    """For a share, which lies between 0 and 1."""
+def mean_of(
+    values: Sequence[float] | Array, subjects: Sequence[str] | Array, lowest: float = 0
+) -> Estimate | None:
+    """For a share, which is at most 1. A difference of shares may be as low as -1."""
     found = estimate_mean(values, subjects)
-    if found and found.low == found.high == found.value in (0, 1):
+    if found and found.low == found.high == found.value in (lowest, 0, 1):
         # Resampling sees no doubt in a clean sweep. This is the exact binomial bound.
         reach = 1 - 0.025 ** (1 / len(set(subjects)))
-        found.low, found.high = max(0, found.value - reach), min(1, found.value + reach)
+        found.low = found.value - reach * (found.value - lowest)
+        found.high = found.value + reach * (1 - found.value)
     return found

@@ -8,7 +8,6 @@ from backbench.own_agents.answers import candidates_from, is_ready, move_from
 from backbench.own_agents.calling import AgentError, Caller
 from backbench.own_agents.finding import find, is_osworld, maker_of, method
 from backbench.own_agents.view import view_of
-from backbench.sandbox.doctor import require_desktop
 from backbench.settings import RunSettings
 from recovery.actions import Move
 from recovery.generator import ModelGenerator
@@ -26,11 +25,10 @@ class OwnAgent:
         caller = Caller(self._spec, Usage())
         self._make, sample = maker_of(find(caller), caller)
         self._proposes = method(sample, "propose_plans") is not None
-        self._is_osworld = is_osworld(sample)
+        self.is_osworld = is_osworld(sample)
         ranking = [name for name in settings.scaffolds if name != "base"]
-        if self._is_osworld:
+        if self.is_osworld:
             osworld.require_playable(sample, self._spec)
-            require_desktop(settings.sandbox)
         elif ranking and not (self._proposes or settings.model):
             raise AgentError(
                 f"the {ranking[0]} scaffold needs plans, and {self._spec} has no propose_plans; "
@@ -39,7 +37,7 @@ class OwnAgent:
 
     def __call__(self, usage: Tally, generator: Generator | None) -> tuple[Agent, Generator | None]:
         player = _Player(self._make, Caller(self._spec, usage))
-        asks_itself = self._proposes or (self._is_osworld and generator is None)
+        asks_itself = self._proposes or (self.is_osworld and generator is None)
         return player, player if asks_itself else generator
 
 

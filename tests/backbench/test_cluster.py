@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from commands import call, command_line, command_of, refusal, wait_for
+from quick_runs import results_of
 from ray_nodes import ON_LOOPBACK, RayNode
 
 from backbench.catalogue import select
@@ -30,10 +31,6 @@ def nodes(tmp_path, monkeypatch):
         yield head, worker
 
 
-def results(folder):
-    return {file.parent.name: json.loads(file.read_text()) for file in folder.glob("*/*/*.json")}
-
-
 def runs(node, program):
     return any(command_of(pid).startswith(program) for pid in node.processes())
 
@@ -48,7 +45,7 @@ def test_a_cluster_gives_the_same_results_and_survives_a_lost_node(tmp_path, nod
     call("backbench", *common, "--agent", "reference", "--out", tmp_path / "here")
     common += ["--ray", head.address]
     call("backbench", *common, "--agent", "reference", "--out", tmp_path / "there")
-    here, there = results(tmp_path / "here"), results(tmp_path / "there")
+    here, there = results_of(tmp_path / "here"), results_of(tmp_path / "there")
     assert sorted(there) == NAMES
     for field in ("recovered", "score", "checks", "sandbox"):
         assert [there[name][field] for name in NAMES] == [here[name][field] for name in NAMES]
@@ -74,7 +71,7 @@ def test_a_cluster_gives_the_same_results_and_survives_a_lost_node(tmp_path, nod
         finally:
             runner.kill()
     assert (summary["trials"], summary["errors"], summary["retried"]) == (3, 0, 1)
-    (lost,) = [each for result in results(out).values() for each in result["earlier_attempts"]]
+    (lost,) = [each for result in results_of(out).values() for each in result["earlier_attempts"]]
     assert "was lost" in lost["error"]
     wait_for(lambda: not any("backbench.worker" in command_of(pid) for pid in head.processes()))
 

@@ -115,4 +115,4 @@ def test_an_agent_with_only_the_screen_sees_the_latest_screenshots(server, tmp_p
     files = [tmp_path / "trials/log-flood" / step["observation"]["image"] for step in pictured]
     sent = re.findall(r"iVBOR[\w+/=]+", json.dumps(server.requests[-1].body))
     assert list(map(base64.b64decode, sent)) == [file.read_bytes() for file in files[1:]]
-    assert (tmp_path / "report.html").read_text().count("<img") == len(files) == 4
+    assert (tmp_path / "report.html").read_text().count('class="screen"') == len(files) == 4

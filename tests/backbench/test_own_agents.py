@@ -13,7 +13,6 @@ from scripted_server import preferring
 from backbench.own_agents.casting import OwnAgent
 from backbench.own_agents.osworld_actions import move_for
 from backbench.sandbox import chromium
-from backbench.sandbox.protocol import SandboxUnavailable
 from backbench.settings import RunSettings
 from recovery.actions import Finish, Observation, Unreadable
 from recovery.generator import ModelGenerator
@@ -377,8 +376,7 @@ def test_an_osworld_agent_that_cannot_work_is_told_why(write, monkeypatch):
     with pytest.raises(InputError, match=r"must return \(response, actions\)"):
         played(opened(f"{name}:Mute"))
     monkeypatch.setenv(chromium.SETTING, "/no/such/chromium")
-    with pytest.raises(SandboxUnavailable, match="no Chromium"):
-        opened(f"{name}:Usual")
+    assert "no Chromium" in refusal("backbench", "run", "--agent", f"{name}:Usual", "--out", "run")
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,7 @@ def test_the_reference_recovers_all_and_noop_none(tmp_path, agent, share, score)
     assert totals == summary(tmp_path)
     figures = [totals[name] for name in ("trials", "recovered", "errors", "score")]
     assert figures == [len(listed), share * len(listed), 0, score]
+    assert totals["made_worse"] == 0
     assert {path.name for path in (tmp_path / "trials").iterdir()} == {i["id"] for i in listed}
 
 
@@ -57,6 +58,12 @@ def test_the_demo_shows_every_stage_for_each_category(tmp_path):
         (["--model", "anthropic:claude"], "set ANTHROPIC_API_KEY"),
         (["--model", "openai:x", "--tools", "shell,mouse"], "unknown tool"),
         (["--agent", "llm"], "needs --model"),
+        (["--steps", "15,0"], "--steps takes numbers"),
+        (["--model", "openai:x", "--price", "3"], "--price takes"),
+        (["--model", "openai:x", "--cost-limit", "3"], "needs --price"),
+        (["--time-limit", "nan"], "must be above 0"),
+        (["--scaffold", "base", "--every-plan"], "needs a scaffold that ranks"),
+        (["--repeats", "99999"], "at most 100000 trials"),
         (["--scaffold", "rubric"], "needs --judge or --model"),
         (["--agent", "noop", "--model", "openai:x"], "does not use --model"),
         (["--reward-model", "absent"], "is not a reward model"),

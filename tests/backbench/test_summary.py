@@ -86,6 +86,9 @@ def test_a_steady_gain_shows_in_the_paired_difference_though_the_arms_overlap():
     (gain,) = summary.differences
     assert (gain.scaffold, gain.baseline, gain.pairs) == ("reward", "base", 10)
     assert (gain.score.low, gain.score.value, gain.score.high) == pytest.approx((4, 4, 4))
+    # No scenario differs in this, which in ten is no proof that none would.
+    unseen = stats.binomtest(0, 10).proportion_ci().high
+    assert (gain.recovered.low, gain.recovered.high) == pytest.approx((-unseen, unseen))
 
 
 def test_step_limits_are_never_paired_with_each_other():
