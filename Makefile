@@ -6,6 +6,7 @@ demo: setup
 	@$(BIN)/backbench demo
 
 test: setup
+	@sh scripts/install-system-packages.sh --for-tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -1,9 +1,8 @@
 """A run's folder. A trial appears in it whole or not at all, so any run can be resumed."""
 
-import fcntl
-import os
 import shutil
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 from backbench.environment import ENVIRONMENT_FILE, Environment, Environments
@@ -14,7 +13,7 @@ from reward_model.support.errors import InputError
 from reward_model.support.files import (
     PARTIAL_PREFIX,
     atomic_folder,
-    make_writable_folder,
+    held_folder,
     write_atomically,
 )
 from reward_model.support.stored import read_stored, write_stored
@@ -87,15 +86,17 @@ class RunFolder(StoredRun):
     """For writing, by one command at a time. With no settings, the run must exist."""
 
     def __init__(self, path: Path, settings: RunSettings | None = None) -> None:
-        settings = settings or StoredRun(path).settings
-        make_writable_folder(path)
-        self.path, self.settings = path, settings
-        self._lock = os.open(path, os.O_RDONLY)
-        try:
-            self._claim()
-        except BaseException:
-            self.close()
-            raise
+        self.path, self.settings = path, settings or StoredRun(path).settings
+        with ExitStack() as held:
+            files = held.enter_context(held_folder(path, "run"))
+            if path / SETTINGS_FILE in files:
+                self._require_same(read_stored(RunSettings, path / SETTINGS_FILE))
+            elif files:
+                raise InputError(f"{path} holds other files; choose a new or empty folder")
+            else:
+                write_stored(self.settings, path / SETTINGS_FILE)
+            (path / "trials").mkdir(exist_ok=True)
+            self._held = held.pop_all()
 
     def save(self, result: TrialResult) -> None:
         target = self.folder_of(result.assignment)
@@ -113,27 +114,7 @@ class RunFolder(StoredRun):
             write_stored(Environments(used=[*used, environment]), self.path / ENVIRONMENT_FILE)
 
     def close(self) -> None:
-        os.close(self._lock)
-
-    def _claim(self) -> None:
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise InputError(f"another run is writing to {self.path}") from error
-        settings_file = self.path / SETTINGS_FILE
-        leftovers = set(self.path.glob(f"{PARTIAL_PREFIX}*"))
-        if settings_file.exists():
-            self._require_same(read_stored(RunSettings, settings_file))
-        elif set(self.path.iterdir()) - leftovers:
-            raise InputError(f"{self.path} holds other files; choose a new or empty folder")
-        else:
-            write_stored(self.settings, settings_file)
-        for leftover in leftovers:
-            if leftover.is_dir():
-                shutil.rmtree(leftover)
-            else:
-                leftover.unlink()
-        (self.path / "trials").mkdir(exist_ok=True)
+        self._held.close()
 
     def _require_same(self, earlier: RunSettings) -> None:
         for name, before in earlier:

@@ -1,7 +1,5 @@
 """A comparison's folder. It holds all that rating and exporting need, without the runs."""
 
-import fcntl
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +7,7 @@ from pathlib import Path
 from backbench.compare.records import Comparison, JudgeReply
 from reward_model.preferences import Pair
 from reward_model.support.errors import InputError
-from reward_model.support.files import PARTIAL_PREFIX, make_writable_folder
+from reward_model.support.files import held_folder
 from reward_model.support.journal import read_journal
 from reward_model.support.stored import read_stored, write_stored
 
@@ -41,22 +39,14 @@ class StoredComparison:
 @contextmanager
 def claimed(path: Path, comparison: Comparison) -> Iterator[None]:
     """Start or resume a comparison, for one command at a time."""
-    make_writable_folder(path)
-    lock = os.open(path, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise InputError(f"another command is writing to {path}") from error
+    with held_folder(path, "command") as files:
         if (path / COMPARISON_FILE).exists():
             _require_continuation(StoredComparison(path), comparison)
-        elif any(not file.name.startswith(PARTIAL_PREFIX) for file in path.iterdir()):
+        elif files:
             raise InputError(f"{path} holds other files; choose a new or empty folder")
         (path / RATINGS_FILE).unlink(missing_ok=True)  # It is about to be out of date.
         write_stored(comparison, path / COMPARISON_FILE)
         yield
-    finally:
-        os.close(lock)
 
 
 def _require_continuation(stored: StoredComparison, now: Comparison) -> None:

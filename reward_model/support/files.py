@@ -1,5 +1,6 @@
 """Writing files so that a crash leaves the old state or the new, never half of one."""
 
+import fcntl
 import os
 import shutil
 import tempfile
@@ -21,6 +22,26 @@ def make_writable_folder(folder: Path) -> None:
     except OSError as error:
         cause = "it is a file" if folder.is_file() else error.strerror
         raise InputError(f"cannot write to {folder}: {cause}") from error
+
+
+@contextmanager
+def held_folder(folder: Path, holder: str) -> Iterator[list[Path]]:
+    """Keep other writers out, and clear up after one that was killed. Yields what it holds."""
+    make_writable_folder(folder)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise InputError(f"another {holder} is writing to {folder}") from error
+        for leftover in folder.glob(PARTIAL_PREFIX + "[0-9a-f]" * 32):
+            if leftover.is_dir():
+                shutil.rmtree(leftover)
+            else:
+                leftover.unlink()
+        yield list(folder.iterdir())
+    finally:
+        os.close(descriptor)
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

@@ -1,8 +1,6 @@
 """Bradley–Terry fine-tuning: first the heads on frozen features, then all together."""
 
-import fcntl
 import hashlib
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -23,7 +21,7 @@ from reward_model.reading import Judgments
 from reward_model.rubric import RUBRIC
 from reward_model.settings import TrainingSettings
 from reward_model.support.errors import InputError
-from reward_model.support.files import PARTIAL_PREFIX, make_writable_folder
+from reward_model.support.files import held_folder
 from reward_model.training.card import write_card
 from reward_model.training.checkpoint import Checkpoint
 from reward_model.training.examples import Examples
@@ -137,17 +135,7 @@ def _resolve(asked: TrainingSettings, start: Path | None) -> tuple[TrainingSetti
 
 def _claim(out: Path, checkpoint: Checkpoint, held: ExitStack) -> None:
     """The folder must be empty, or hold this same job unfinished."""
-    make_writable_folder(out)
-    descriptor = os.open(out, os.O_RDONLY)
-    held.callback(os.close, descriptor)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError as error:
-        raise InputError(f"another training run is writing to {out}") from error
-    unfinished = checkpoint.is_of_this_job()
-    files = [path for path in out.iterdir() if not path.name.startswith(PARTIAL_PREFIX)]
-    if files and not unfinished:
+    files = held.enter_context(held_folder(out, "training run"))
+    if files and not checkpoint.is_of_this_job():
         held_there = "already holds a model" if (out / CONFIG_FILE).exists() else "is not empty"
         raise InputError(f"{out} {held_there}; choose a new folder")
-    for partial in out.glob(f"{PARTIAL_PREFIX}*"):
-        partial.unlink()
