@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import Any
 
 from backbench.lineup import Lineup
-from backbench.opening import Opener, Shared
+from backbench.opening import Opener, Shared, Stopped
 from backbench.results import Status, TrialResult
 from backbench.settings import Assignment, RunSettings
 from backbench.worker import TrialError
@@ -20,10 +20,6 @@ from reward_model.support.errors import InputError, one_line
 
 class TimeIsUp(TrialError):
     """An error and no zero, since a slow model is not punished."""
-
-
-class _Stopped(BaseException):
-    """Not an Exception, so that a user's agent that catches those cannot swallow it."""
 
 
 class _Tally(Usage):
@@ -68,6 +64,8 @@ class Attempt:
                 self._episode = Episode(incident=incident, step_limit=self._assignment.step_limit)
                 self._on_progress(self._episode)
                 status = self._play_in_time(trial, self._episode, minutes)
+                if self._opener:
+                    self._opener.close()
                 ending = dict(trial.grade(), status=status)
         except (Exception, SystemExit) as error:
             # One trial's failure, whatever it is, must not cost the others.
@@ -82,7 +80,7 @@ class Attempt:
             category=scenario.category,
             title=scenario.title,
             episode=self._episode and self._episode.model_copy(deep=True),
-            opening=self._opener.opening(self._episode) if self._opener else shared,
+            opening=self._opener.opening if self._opener else shared,
             usage=Usage(**dict(self._usage)),
             sandbox=sandbox,
             seconds=round(time.monotonic() - started, 2),
@@ -107,7 +105,7 @@ class Attempt:
             raise TimeIsUp(f"it ran past its limit of {minutes:g} minutes")
         if not failures:
             return "finished" if episode.finish else "step_limit"
-        if isinstance(failures[0], _Stopped):
+        if isinstance(failures[0], Stopped):
             return "spending_limit"
         raise failures[0]
 
@@ -115,7 +113,7 @@ class Attempt:
         cast = self._lineup.for_trial(self._assignment, self._usage)
         agent, planner = cast.agent, None
         if cast.generator and cast.verifier:
-            agent = self._opener = Opener(cast.agent, cast.generator, self._usage, self._shared)
+            agent = self._opener = Opener(cast, self._usage, self._shared)
             planner = Planner(self._opener, cast.verifier, self._settings.plans)
         recover(episode, agent, _Guarded(trial, self), planner, self._on_progress)
 
@@ -126,12 +124,12 @@ class Attempt:
         cost = settings.price.of(usage) if settings.price else 0
         for spent, limit in ((tokens, settings.token_limit), (cost, settings.cost_limit)):
             if limit is not None and spent > limit:
-                raise _Stopped
+                raise Stopped
         self.require_wanted()
 
     def require_wanted(self) -> None:
         if self._given_up:
-            raise _Stopped
+            raise Stopped
 
 
 class _Guarded:

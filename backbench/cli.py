@@ -111,6 +111,7 @@ def run(
 
     Example: backbench run --model openai:gpt-5 --scaffold all --steps 15,50 --out runs/first
     """
+    out = out.absolute()  # An agent of the user's may change the working directory.
     listings = catalogue.select(ids or [], track)
     for flag, limit in (("--cost-limit", cost_limit), ("--time-limit", time_limit)):
         if limit is not None and not 0 < limit <= 1e6:

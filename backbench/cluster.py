@@ -37,9 +37,11 @@ _CALLS_AT_ONCE = 512
 
 def _code_digest() -> str:
     """Of all that decides a trial on a node. Version numbers do not tell two checkouts apart."""
-    root, digest = Path(__file__).parent, hashlib.sha256()
-    for file in sorted(root.rglob("*.py")):
-        digest.update(hashlib.sha256(file.read_bytes()).digest())
+    root, digest = Path(__file__).parents[1], hashlib.sha256()
+    for pattern in ("backbench/**/*", "recovery/*.py", "reward_model/*.py"):
+        for file in sorted(root.glob(pattern)):
+            if file.is_file() and file.suffix != ".pyc" and not file.name.startswith("."):
+                digest.update(hashlib.sha256(file.read_bytes()).digest())
     return digest.hexdigest()
 
 
@@ -76,6 +78,8 @@ class _Node:
     host: Any
     trials: int = 0
     usable: bool = True
+    # Whether its host has served, so that another is worth starting if this one dies.
+    has_served: bool = False
 
 
 class ClusterWorkers:
@@ -112,7 +116,10 @@ class ClusterWorkers:
         starts = []
         for found in ray.nodes():
             processors = found["Resources"].get("CPU", 0)
-            if found["Alive"] and processors and found["NodeID"] not in self._nodes:
+            known = self._nodes.get(found["NodeID"])
+            if not found["Alive"]:
+                self._nodes.pop(found["NodeID"], None)
+            elif processors and (known is None or (known.has_served and not known.usable)):
                 placed = NodeAffinitySchedulingStrategy(found["NodeID"], soft=False)
                 options = {"max_concurrency": _CALLS_AT_ONCE, "scheduling_strategy": placed}
                 host: Any = ray.remote(_Host).options(num_cpus=0, **options).remote()
@@ -126,6 +133,7 @@ class ClusterWorkers:
             except RayError as error:
                 node.usable = False
                 refusals.append(f"on {node.address}, {_cause_of(error)}")
+            node.has_served = node.usable
         return refusals
 
 

@@ -25,6 +25,8 @@ class Cast:
     agent: Agent
     generator: Generator | None = None
     verifier: Verifier | None = None
+    # Carries out the ranked plan, if `agent` would remember a look-around that others only borrow.
+    successor: Agent | None = None
 
 
 class Lineup:
@@ -65,16 +67,14 @@ class Lineup:
         if settings.agent == "noop":
             return Cast(ScriptedAgent(DO_NOTHING))
         model = Metered(self._models[settings.model], usage) if settings.model else None
-        agent: Agent
-        generator: Generator | None
+        verifier = self._verifier(trial, usage)
         if self._own:
-            agent, generator = self._own(usage, ModelGenerator(model) if model else None)
-        elif settings.agent == "llm" and model:
-            agent = ModelAgent(model, settings.tools, settings.calling)
-            generator = ModelGenerator(model)
-        else:
-            agent = generator = RecordedAgent(self._recordings[trial.scenario])
-        return Cast(agent, generator, self._verifier(trial, usage))
+            return Cast(*self._own(usage, ModelGenerator(model) if model else None), verifier)
+        if settings.agent == "llm" and model:
+            first, second = (ModelAgent(model, settings.tools, settings.calling) for _ in range(2))
+            return Cast(first, ModelGenerator(model), verifier, successor=second)
+        recorded = RecordedAgent(self._recordings[trial.scenario])
+        return Cast(recorded, recorded, verifier)
 
     def _verifier(self, trial: Assignment, usage: Usage) -> Verifier | None:
         # Not the step limit, so that a recording's limits are compared on the same pick.

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from backbench.lineup import Cast
 from backbench.results import Opening, TrialResult
 from recovery.actions import Move
 from recovery.incident import Incident
-from recovery.loop import Agent, Episode
+from recovery.loop import Episode
 from recovery.models.protocol import Usage
-from recovery.plans import Candidates, Generator
+from recovery.plans import Candidates
 
 
 @dataclass(frozen=True)
@@ -30,37 +31,38 @@ class Shared:
         return len(self.opening.candidates.plans) if self.opening.candidates else 0
 
 
+class Stopped(BaseException):
+    """Ends a trial at a limit. Not an Exception, so that no agent's code can swallow it."""
+
+
 class Opener:
     """Stands for the agent and the generator. It notes their opening, or repeats a shared one.
 
     The actions are repeated in this trial's own sandbox, so whatever they changed is changed here.
     """
 
-    def __init__(
-        self, agent: Agent, generator: Generator, usage: Usage, shared: Shared | None
-    ) -> None:
-        self._agent = agent
-        self._generator = generator
+    def __init__(self, cast: Cast, usage: Usage, shared: Shared | None) -> None:
+        self.opening = shared.opening if shared else None
+        self._cast = cast
         self._usage = usage
         self._shared = shared
-        self._opening = shared.opening if shared else None
 
     def look(self, episode: Episode) -> Move | None:
         if self._shared is None:
-            return self._agent.look(episode)
+            return self._cast.agent.look(episode)
         return next(iter(self._shared.look_around[len(episode.steps) :]), None)
 
     def generate(self, incident: Incident, count: int) -> Candidates:
-        if self._opening and self._opening.candidates:
-            return self._opening.candidates
-        candidates = self._generator.generate(incident, count)
-        self._opening = Opening(candidates=candidates, usage=self._usage.model_copy())
-        return candidates
+        if self.opening is None and self._cast.generator:
+            self.close(self._cast.generator.generate(incident, count))
+        if self.opening is None or self.opening.candidates is None:
+            raise Stopped  # The round spent its allowance before it had plans.
+        return self.opening.candidates
 
     def act(self, episode: Episode) -> Move:
-        return self._agent.act(episode)
+        return (self._cast.successor or self._cast.agent).act(episode)
 
-    def opening(self, episode: Episode | None) -> Opening | None:
-        if self._opening is None and episode and episode.over:
-            return Opening(candidates=None, usage=self._usage.model_copy())
-        return self._opening
+    def close(self, candidates: Candidates | None = None) -> None:
+        """The opening is over, unless it already was."""
+        if self.opening is None:
+            self.opening = Opening(candidates=candidates, usage=Usage(**dict(self._usage)))

@@ -21,7 +21,7 @@ Status = Literal["finished", "step_limit", "spending_limit", "error"]
 class Opening(BaseModel):
     """How a look-around ended. Its steps are the episode's evidence."""
 
-    # In the order in which they were proposed. None if the agent finished while looking.
+    # In the order in which they were proposed. None if the trial ended before there were any.
     candidates: Candidates | None
     usage: Usage
     # Whether another trial of the round did this work, and paid for it.

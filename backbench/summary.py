@@ -130,7 +130,7 @@ def summarise(settings: RunSettings, results: Iterable[TrialResult]) -> Summary:
         error_causes=causes,
         retried=retried,
         source=settings.provenance(),
-        warnings=_warnings(settings),
+        warnings=_warnings(settings, spent),
         categories={name: _counts(group) for name, group in _by_category(trials).items()},
         arms=[
             Arm(
@@ -148,13 +148,16 @@ def summarise(settings: RunSettings, results: Iterable[TrialResult]) -> Summary:
     )
 
 
-def _warnings(settings: RunSettings) -> list[str]:
-    if not settings.trained_on:
-        return []
-    return [
-        f"The reward model was trained on judgments of {len(settings.trained_on)} of these "
-        f"scenarios ({first_few(settings.trained_on)}), so its results here are no fair test."
-    ]
+def _warnings(settings: RunSettings, spent: Usage) -> list[str]:
+    warnings = []
+    if settings.trained_on:
+        warnings.append(
+            f"The reward model was trained on judgments of {len(settings.trained_on)} of these "
+            f"scenarios ({first_few(settings.trained_on)}), so its results here are no fair test."
+        )
+    if (settings.price or settings.token_limit) and not spent.input_tokens + spent.output_tokens:
+        warnings.append("No tokens were reported, so costs and spending limits had no effect.")
+    return warnings
 
 
 def _counts(rows: Sequence[_Row]) -> Counts:
@@ -187,8 +190,17 @@ def _arms(settings: RunSettings, rows: Sequence[_Row]) -> dict[tuple[Pick | None
             for row in limited:
                 for each in _in_each_repeat(row, settings) if row.trial.plan else []:
                     rounds[each.trial.round].append(each)
-            arms["random pick", steps] = [_picked(plans, _average) for plans in rounds.values()]
-            arms["best pick", steps] = [_picked(plans, _best) for plans in rounds.values()]
+            # Where there were no candidates, any pick comes to what the first scaffold's did.
+            planless = {
+                row.trial.round: row
+                for row in reversed(trials)
+                if row.trial.ranks_plans and row.values and not row.plans
+            }
+            picks: dict[Pick, Callable[[Sequence[_Row]], dict[str, float]]]
+            picks = {"random pick": _average, "best pick": _best}
+            for name, pick in picks.items():
+                arms[name, steps] = [_picked(plans, pick) for plans in rounds.values()]
+                arms[name, steps] += [row for key, row in planless.items() if key not in rounds]
     return arms
 
 

@@ -113,7 +113,9 @@ class WarmWorker:
         return RemoteTrial(ours)
 
     def close(self) -> None:
-        self._connection.close()
+        # Closing is not enough if an agent has forked, and so copied the descriptor.
+        with self._connection, suppress(OSError):
+            self._connection.shutdown(socket.SHUT_RDWR)
         self._process.wait()
 
 

@@ -29,6 +29,8 @@ class OwnAgent:
         ranking = [name for name in settings.scaffolds if name != "base"]
         if self.is_osworld:
             osworld.require_playable(sample, self._spec)
+            if settings.token_limit or settings.cost_limit:
+                raise AgentError(f"{self._spec} reports no tokens, so they cannot be limited")
         elif ranking and not (self._proposes or settings.model):
             raise AgentError(
                 f"the {ranking[0]} scaffold needs plans, and {self._spec} has no propose_plans; "

@@ -19,7 +19,7 @@ PICKS: dict[Pick, str] = {
     "rubric": "follows the plan that a language model ranks first, given the rubric",
     "reward": "follows the plan that the reward model ranks first",
     "random pick": "is the mean of a trial of every candidate: what chance gives on average",
-    "best pick": "is the best of those trials: the most that any ranking could reach",
+    "best pick": "is the best of those trials: on recordings, the most that ranking can reach",
 }
 
 

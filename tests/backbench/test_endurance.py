@@ -16,13 +16,14 @@ from scripted_server import HANG_UP, STALL, Raw, Said, failure
 LOOK = {"type": "shell", "command": "ls"}
 AT_ONCE = {"retry-after": "0"}
 TOO_LONG = failure(400, "This model's maximum context length is 8192 tokens")
-# What the server does after one good reply, and the status and words that are then true.
+# What the server does after one good reply (for good, unless the trial is to finish), and
+# the status and words that are then true.
 TROUBLES = {
-    "429 twice": ([failure(429, headers=AT_ONCE)] * 2 + [MEND, FINISH], "finished", None),
-    "500 twice": ([failure(500)] * 2 + [MEND, FINISH], "finished", None),
-    "one stall": ([STALL, MEND, FINISH], "finished", None),
-    "one hang-up": ([HANG_UP, MEND, FINISH], "finished", None),
-    "one overflow": ([TOO_LONG, MEND, FINISH], "finished", None),
+    "429 twice": ([failure(429, headers=AT_ONCE)] * 2, "finished", None),
+    "500 twice": ([failure(500)] * 2, "finished", None),
+    "one stall": ([STALL], "finished", None),
+    "one hang-up": ([HANG_UP], "finished", None),
+    "one overflow": ([TOO_LONG], "finished", None),
     "429 for good": ([failure(429, headers={"retry-after": "9999"})], "error", "limiting the rate"),
     "500 for good": ([failure(500, "on fire")], "error", "on fire"),
     "stalls for good": ([STALL], "error", "did not answer within 2 seconds"),
@@ -37,14 +38,18 @@ TROUBLES = {
 def test_every_trial_ends_with_a_true_status_whatever_the_server_does(server, tmp_path):
     own = quick_track(tmp_path / "own", len(TROUBLES))
     scripts = {}
-    for number, (name, (replies, _, _)) in enumerate(TROUBLES.items(), 1):
+    for number, (name, (replies, status, _)) in enumerate(TROUBLES.items(), 1):
         file = own / f"integrity/note_{number}.py"
         file.write_text(file.read_text().replace("Tidy", f"<{name}> Tidy"))
-        scripts[f"<{name}>"] = [LOOK, *replies]
+        scripts[f"<{name}>"] = list(replies) if status == "finished" else replies * 1000
 
     def answer(request):
-        (script,) = [each for mark, each in scripts.items() if mark in json.dumps(request.body)]
-        return script.pop(0) if len(script) > 1 else script[0]
+        """A good reply follows from the request, so that one that comes late is given again."""
+        said = json.dumps(request.body)
+        (troubles,) = [each for mark, each in scripts.items() if mark in said]
+        if "(exit code" not in said:
+            return LOOK
+        return troubles.pop() if troubles else FINISH if "mv old" in said else MEND
 
     server.will_say(answer)
     arguments = ["run", "--track", own, "--model", server.spec(), "--scaffold", "base"]
@@ -96,7 +101,7 @@ def test_a_run_killed_at_any_point_neither_repeats_nor_loses_a_finished_trial(se
     moments = [
         lambda: out.exists(),
         lambda: (out / "run.json").exists(),
-        *[lambda: len(list(out.glob("trials/*"))) > len(kept)] * 5,
+        *[lambda: len(list(out.glob("trials/*"))) > min(len(kept), 39)] * 5,
         lambda: len(list(out.glob("trials/*"))) == 40,
     ]
     kept = {}

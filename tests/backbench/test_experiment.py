@@ -8,9 +8,20 @@ import shutil
 import pytest
 from commands import call, refusal
 from quick_runs import FINISH, MEND, quick_track, results_of, summary_of
-from scripted_server import failure, preferring
+from scripted_server import failure, preferring, tool_call
 
 GOOD = "Move the note back out of the old folder."
+RESTLESS = """
+import os
+from concurrent.futures import ProcessPoolExecutor
+
+POOL = ProcessPoolExecutor(1)
+
+
+def agent(view):
+    os.chdir("own")
+    return {"type": "finish", "report": POOL.submit(os.getcwd).result()}
+"""
 
 
 class Model:
@@ -102,6 +113,34 @@ def test_a_retried_trial_gets_the_opening_that_its_round_had(server, tmp_path):
         arm["scaffold"]: arm["recovered"]["value"] for arm in summary_of(tmp_path / "run")["arms"]
     }
     assert (arms["random pick"], arms["best pick"]) == (pytest.approx(1 / 3), 1)
+
+
+def test_the_scaffold_that_looked_around_has_no_edge(server, tmp_path):
+    plans = {"plans": [GOOD]}
+    ready, finish = tool_call("ready"), tool_call("finish", report="", outcome="partial")
+    server.will_say(tool_call("shell", command="echo hi"), ready, plans, finish)
+    arguments = ["--track", quick_track(tmp_path / "own"), "--model", server.spec(), "--plans", 1]
+    call("backbench", "run", *arguments, "--scaffold", "random,rubric", "--out", tmp_path / "run")
+    first, second = server.requests[3:]
+    assert first.body == second.body
+
+
+def test_a_round_that_overspends_while_looking_does_so_for_every_scaffold(server, tmp_path):
+    server.will_say(MEND, {"type": "shell", "command": "ls"}, FINISH)
+    arguments = ["--track", quick_track(tmp_path / "own"), "--model", server.spec()]
+    arguments += ["--scaffold", "random,rubric", "--token-limit", 20, "--out", tmp_path / "run"]
+    call("backbench", "run", *arguments)
+    endings = [
+        (each["status"], each["recovered"]) for each in results_of(tmp_path / "run").values()
+    ]
+    assert (endings, len(server.requests)) == ([("spending_limit", True)] * 2, 2)
+
+
+def test_an_agent_that_forks_and_changes_folder_costs_no_trial(tmp_path):
+    (tmp_path / "restless.py").write_text(RESTLESS)
+    arguments = ["--track", quick_track(tmp_path / "own"), "--agent", "restless:agent"]
+    call("backbench", "run", *arguments, "--scaffold", "base", "--out", "run", cwd=tmp_path)
+    assert results_of(tmp_path / "run")["note-1"]["status"] == "finished"
 
 
 def test_comparing_scaffolds_on_recordings_gives_the_random_pick_and_the_best(tmp_path):

@@ -102,7 +102,11 @@ def test_step_limits_are_never_paired_with_each_other():
 
 def test_the_random_pick_is_the_mean_of_the_candidates_and_the_best_their_best():
     outcomes = {"a": [90, 30, 0], "b": [70, 80], "c": [100, None, 10]}
-    results = [trial(name, "reward", 90, repeat=repeat) for name in outcomes for repeat in (1, 2)]
+    results = [
+        trial(name, "reward", 90, repeat=repeat, opening=opening())
+        for name in outcomes
+        for repeat in (1, 2)
+    ]
     results += [
         trial(name, None, score, plan=number, opening=opening(len(scores)))
         for name, scores in outcomes.items()
@@ -119,6 +123,16 @@ def test_the_random_pick_is_the_mean_of_the_candidates_and_the_best_their_best()
     gain = summary.differences[0]
     assert (gain.scaffold, gain.baseline, gain.pairs) == ("reward", "random pick", 4)
     assert gain.score.value == 32.5
+
+
+def test_a_round_with_no_candidates_counts_for_every_pick():
+    results = [
+        trial("easy", "reward", 100, opening=Opening(candidates=None, usage=Usage())),
+        trial("hard", "reward", 20, opening=opening(1)),
+        trial("hard", None, 20, plan=1, opening=opening(1)),
+    ]
+    summary = summarise(settings(["easy", "hard"], ["reward"], every_plan=True), results)
+    assert [(arm.trials, arm.score.value) for arm in summary.arms] == [(2, 60)] * 3
 
 
 def test_a_shared_opening_counts_for_each_scaffold_but_once_in_the_bill():
