@@ -2,12 +2,19 @@
 
 from typing import Annotated, Literal, Protocol, get_args
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from recovery.base_action import BaseAction
 from recovery.desktop_actions import BrowserAction, ListedScreenAction, UnlistedScreenAction
 from reward_model.preferences import Text
-from reward_model.support.errors import InputError, explain
+from reward_model.support.errors import InputError, explain, one_line
 
 MAX_COMMAND_SECONDS = 120
 
@@ -18,6 +25,17 @@ class Shell(BaseAction):
     type: Literal["shell"] = "shell"
     command: Text
     timeout: float = Field(default=30, gt=0, le=MAX_COMMAND_SECONDS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nothing_ignored(cls, fields: object) -> object:
+        """With a "cwd" or a "dry_run" ignored, the command would do what was not meant."""
+        if isinstance(fields, dict) and (unknown := fields.keys() - cls.model_fields.keys()):
+            raise ValueError(
+                f"unknown field {one_line(', '.join(sorted(map(repr, unknown))), 60)}; "
+                'give only "command" and "timeout", and put any cd or variable in the command'
+            )
+        return fields
 
     @field_validator("command")
     @classmethod

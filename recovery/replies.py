@@ -7,6 +7,8 @@ from contextlib import suppress
 
 import json_repair
 
+from reward_model.support.errors import InputError
+
 MAX_REPLY_CHARACTERS = 200_000
 _MAX_REPAIR_CHARACTERS = 30_000
 _MAX_ATTEMPTS = 200
@@ -17,7 +19,14 @@ _REASONING_START = re.compile(rf"\s*<({_TAGS})>", re.IGNORECASE)
 # Before a quotation mark, it is more likely part of a command.
 _LONE_REASONING_END = re.compile(rf"</(?:{_TAGS})>(?![\"'\\])", re.IGNORECASE)
 _JSON_START = re.compile(r"""\{\s*(?:["']|\w+\s*:)|\[\s*["'{\d]""")
+# Wider, for what will be run: any brace but those of prose, such as ${HOME} and {a,b}.
+POSSIBLE_JSON = re.compile(r"""\{(?![^{}"':]*\})|\[\s*["'{]""")
 _DECODER = json.JSONDecoder(strict=False)  # Models put raw line breaks in strings.
+
+
+class BrokenJson(InputError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"the reply holds JSON that is not valid ({cause}), so nothing was run")
 
 
 def without_reasoning(reply: str) -> str:
@@ -36,21 +45,50 @@ def opens_with_json(answer: str) -> bool:
     return bool(re.match(r"\s*(```\w*\s*)?[\[{]", answer))
 
 
+def json_at(text: str, start: int) -> tuple[object, int]:
+    """The value that starts there, and where it ends."""
+    try:
+        return _DECODER.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        raise BrokenJson(error.msg.removesuffix(" at").removesuffix(" starting")) from error
+    except (ValueError, RecursionError) as error:
+        raise BrokenJson("too large or too deep") from error
+
+
 def json_values(text: str, *, repair: bool) -> Iterator[object]:
-    """Each JSON object or list in `text`, in order, whether bare, fenced or amid prose."""
+    """Each JSON object or list in `text`, in order, whether bare, fenced or amid prose.
+
+    Without `repair`, one broken value voids them all: the others may be its parts or its drafts.
+    """
+    return _repaired_values(text) if repair else iter(_whole_values(text))
+
+
+def _whole_values(text: str) -> list[object]:
+    values: list[object] = []
     position = 0
+    while start := POSSIBLE_JSON.search(text, position):
+        try:
+            value, position = json_at(text, start.start())
+        except BrokenJson:
+            return []
+        values.append(value)
+    return values
+
+
+def _repaired_values(text: str) -> Iterator[object]:
+    position, may_repair = 0, True
     for _ in range(_MAX_ATTEMPTS):
         start = _JSON_START.search(text, position)
         if start is None:
             return
         try:
-            value, position = _DECODER.raw_decode(text, start.start())
-        except (ValueError, RecursionError):
+            value, position = json_at(text, start.start())
+        except BrokenJson:
             position = start.start() + 1
-            if repair:
+            if may_repair:
                 broken = text[start.start() :].partition("\n```")[0]
                 # Once: what follows is usually the inside of this same value.
-                repair = False
+                may_repair = False
                 with suppress(ValueError, RecursionError):
                     yield json_repair.loads(broken[:_MAX_REPAIR_CHARACTERS])
         else:

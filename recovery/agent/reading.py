@@ -9,6 +9,7 @@ from recovery.agent.computer_use import from_anthropic, from_openai
 from recovery.agent.functions import READY, function_names
 from recovery.agent.written import written_action
 from recovery.models.protocol import Call, Reply
+from recovery.replies import BrokenJson
 from recovery.tools import Calling, Tool, tool_of
 from reward_model.support.errors import InputError, one_line
 from reward_model.support.text import clip_middle
@@ -54,7 +55,12 @@ class Reader:
         return Reading(wishes[: next(early, None)], reply)
 
     def _written(self, reply: Reply) -> Move | None:
-        if self.calling in ("auto", "text") and (fields := written_action(reply)):
+        try:
+            fields = written_action(reply) if self.calling in ("auto", "text") else None
+        except BrokenJson:
+            _require_whole(reply)  # The likelier cause.
+            raise
+        if fields:
             return self._listed(fields)
         _require_whole(reply)
         as_text = 'reply with one valid JSON object that has a "type"'
@@ -95,7 +101,7 @@ class Reader:
                 return [from_openai(action) for action in fields["actions"]]
 
     def _listed(self, fields: dict[str, Any]) -> Move | None:
-        if fields["type"] == READY:
+        if fields.get("type") == READY:
             if not self.looking:
                 raise InputError("the look-around is over already")
             return None

@@ -11,6 +11,7 @@ from recovery.models.endpoint import Endpoint
 from recovery.models.hosted import HostedModel
 from recovery.models.protocol import (
     Call,
+    ContextOverflow,
     Image,
     Message,
     ModelOptions,
@@ -22,11 +23,7 @@ from recovery.models.protocol import (
 )
 
 OFFICIAL_URL = "https://api.anthropic.com"
-_STOPS: dict[str, Stop] = {
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "refusal": "refusal",
-}
+_STOPS: dict[str, Stop] = {"max_tokens": "length", "refusal": "refusal"}
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _RETURNED = ("thinking", "redacted_thinking", "text", "tool_use")
 # Newest first, each with its beta. A model that lacks one is offered the next.
@@ -101,12 +98,16 @@ class AnthropicModel(HostedModel):
             request["extra_headers"] = {"anthropic-beta": ",".join(betas)}
         return self._client.messages.create(**request)
 
-    def _read(self, response: Any, offer: Offer | None) -> Reply:
-        usage = Usage(
+    def _usage(self, counts: Any, offer: Offer | None) -> Usage:
+        return Usage(
             requests=1,
-            input_tokens=sum(getattr(response.usage, name, 0) or 0 for name in _INPUT_COUNTS),
-            output_tokens=getattr(response.usage, "output_tokens", 0) or 0,
+            input_tokens=sum(getattr(counts, name, 0) or 0 for name in _INPUT_COUNTS),
+            output_tokens=getattr(counts, "output_tokens", 0) or 0,
         )
+
+    def _read(self, response: Any, offer: Offer | None) -> Reply:
+        if response.stop_reason == "model_context_window_exceeded":
+            raise ContextOverflow(f"the request is too long for {self.name} to finish its reply")
         blocks = [
             block.to_dict(exclude_none=True, warnings=False)
             for block in response.content
@@ -118,7 +119,6 @@ class AnthropicModel(HostedModel):
             stop=_STOPS.get(response.stop_reason, "end"),
             calls=[_call(block) for block in blocks if block["type"] == "tool_use"],
             native=blocks,
-            usage=usage,
         )
 
 

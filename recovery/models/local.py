@@ -13,6 +13,7 @@ from PIL import Image
 from recovery.models.protocol import (
     ContextOverflow,
     Message,
+    ModelError,
     ModelOptions,
     ModelUnavailable,
     Reply,
@@ -76,6 +77,14 @@ class LocalModel:
         ends = self._model.generation_config.eos_token_id
         ended = output[-1] in (ends if isinstance(ends, list) else [ends])
         usage = Usage(requests=1, input_tokens=length, output_tokens=len(output))
+        if not (ended or len(output) >= room or is_looping(output)):
+            # The machine was slow, which must not count against the model.
+            error = ModelError(
+                f"{self.name} did not finish a reply within {self._options.timeout:g} seconds; "
+                "raise --timeout"
+            )
+            error.usage = usage
+            raise error
         return Reply(text=text, stop="end" if ended else "length", usage=usage)
 
     def _encode(self, messages: Sequence[Message]) -> Any:

@@ -8,13 +8,20 @@ from typing import Any
 
 import openai
 
+from recovery import prompts
 from recovery.models import openai_responses
 from recovery.models.endpoint import Endpoint
-from recovery.models.hosted import HostedModel
+from recovery.models.hosted import HostedModel, Unfinished
 from recovery.models.protocol import Call, Image, Message, ModelOptions, Offer, Reply, Stop, Usage
 
 OFFICIAL_URL = "https://api.openai.com/v1"
-_STOPS: dict[str, Stop] = {"length": "length", "content_filter": "refusal"}
+_STOPS: dict[str, Stop] = {
+    "length": "length",
+    "model_length": "length",
+    "content_filter": "refusal",
+}
+# OpenRouter's, vLLM's and DeepSeek's.
+_FAILURES = ("error", "abort", "insufficient_system_resource")
 # Servers that send these beside a call want them back.
 _REASONING_FIELDS = ("reasoning_content", "reasoning_details")
 
@@ -56,26 +63,33 @@ class OpenAIModel(HostedModel):
             ]
         return self._client.chat.completions.create(**request)
 
+    def _usage(self, counts: Any, offer: Offer | None) -> Usage:
+        names = ("input", "output") if offer and offer.screen else ("prompt", "completion")
+        read, written, total = (getattr(counts, f"{n}_tokens", 0) or 0 for n in (*names, "total"))
+        # Some servers count reasoning in the total alone. It is billed as output.
+        return Usage(requests=1, input_tokens=read, output_tokens=max(written, total - read))
+
     def _read(self, response: Any, offer: Offer | None) -> Reply:
         if offer and offer.screen:
             return openai_responses.read_response(response)
         choice = response.choices[0]
+        error = getattr(choice, "error", None) or getattr(response, "error", None)
+        if error or choice.finish_reason in _FAILURES:
+            raise Unfinished(f"its reply broke off: {error or choice.finish_reason}")
         message = choice.message
         stop: Stop = "refusal" if message.refusal else _STOPS.get(choice.finish_reason, "end")
         text = message.content or message.refusal
         if isinstance(text, list):
             text = "".join(part["text"] for part in text if part.get("type") == "text")
         calls = _calls(message.tool_calls or [])
-        if not text and not calls and stop == "end":
-            # Some servers file the whole answer under reasoning. Cut off, it is only a draft.
+        # Some servers file the whole answer under reasoning. Cut off, it is only a draft.
+        only_reasoning = not text and not calls and stop == "end"
+        if only_reasoning:
             text = getattr(message, "reasoning_content", None) or getattr(message, "reasoning", "")
-        usage = Usage(
-            requests=1,
-            input_tokens=getattr(response.usage, "prompt_tokens", 0) or 0,
-            output_tokens=getattr(response.usage, "completion_tokens", 0) or 0,
-        )
         native = [_to_send_back(message, text, calls)] if calls else []
-        return Reply(text=text or "", stop=stop, calls=calls, native=native, usage=usage)
+        return Reply(
+            text=text or "", stop=stop, only_reasoning=only_reasoning, calls=calls, native=native
+        )
 
 
 def _calls(sent: Sequence[Any]) -> list[Call]:
@@ -114,12 +128,22 @@ def _turns(message: Message) -> Iterator[dict[str, Any]]:
     if message.native:
         yield from message.native
         return
-    for result in message.results:
-        yield {"role": "tool", "tool_call_id": result.call.id, "content": result.text}
     # A tool's message cannot hold a picture.
     images = [image for result in message.results for image in result.images] + message.images
-    if message.text or images or not message.results:
-        yield {"role": message.role, "content": _content(message.text, images)}
+    answers = [
+        {"role": "tool", "tool_call_id": result.call.id, "content": result.text}
+        for result in message.results
+    ]
+    # Mistral's models reject a user's turn straight after a tool's.
+    if answers and not images:
+        if message.text:
+            answers[-1]["content"] += f"\n\n{message.text}"
+        yield from answers
+        return
+    if answers:
+        yield from answers
+        yield {"role": "assistant", "content": prompts.render("agent_before_picture")}
+    yield {"role": message.role, "content": _content(message.text, images)}
 
 
 def _content(text: str, images: Sequence[Image]) -> str | list[dict[str, Any]]:

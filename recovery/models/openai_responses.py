@@ -11,7 +11,8 @@ from typing import Any
 
 import PIL.Image
 
-from recovery.models.protocol import Call, Image, Message, Offer, Reply, Result, Stop, Usage
+from recovery.models.hosted import Unfinished
+from recovery.models.protocol import Call, Image, Message, Offer, Reply, Result, Stop
 
 _RETURNED = ("reasoning", "message", "function_call", "computer_call")
 
@@ -32,7 +33,7 @@ def request_for(model: str, messages: Sequence[Message], offer: Offer) -> dict[s
 
 def read_response(response: Any) -> Reply:
     if response.error or response.status in ("failed", "cancelled"):
-        raise ValueError("the response failed")
+        raise Unfinished(f"its reply broke off: {response.error or response.status}")
     items = [_as_input(item) for item in response.output if item.type in _RETURNED]
     parts = [part for item in items if item["type"] == "message" for part in item["content"]]
     reason = getattr(response.incomplete_details, "reason", None)
@@ -46,11 +47,6 @@ def read_response(response: Any) -> Reply:
         stop=stop,
         calls=[_call(item) for item in items if item["type"].endswith("_call")],
         native=items,
-        usage=Usage(
-            requests=1,
-            input_tokens=getattr(response.usage, "input_tokens", 0) or 0,
-            output_tokens=getattr(response.usage, "output_tokens", 0) or 0,
-        ),
     )
 
 

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeGuard
 
@@ -17,6 +17,9 @@ Stop = Literal["end", "length", "refusal"]
 
 class ModelError(RuntimeError):
     """One request failed for good. Another may work."""
+
+    # What was paid for all the same.
+    usage: "Usage | None" = None
 
 
 class ContextOverflow(ModelError):
@@ -112,6 +115,8 @@ class Usage(BaseModel):
 class Reply(BaseModel):
     text: Text
     stop: Stop = "end"
+    # The server sent no answer, so `text` is the model's reasoning and may hold drafts.
+    only_reasoning: bool = False
     usage: Usage = Usage(requests=1)
     calls: list[Call] = []
     # The reply as its API wants it back: calls, thinking blocks and reasoning items.
@@ -148,13 +153,20 @@ class Metered:
         self._tally = tally
 
     def complete(self, messages: Sequence[Message]) -> Reply:
-        return self._counted(self._model.complete(messages))
+        return self._counted(lambda: self._model.complete(messages))
 
     def call(self, messages: Sequence[Message], offer: Offer) -> Reply:
-        if not calls_tools(self._model):
+        model = self._model
+        if not calls_tools(model):
             raise ToolsRejected(f"{self.name} has no tool calls")
-        return self._counted(self._model.call(messages, offer))
+        return self._counted(lambda: model.call(messages, offer))
 
-    def _counted(self, reply: Reply) -> Reply:
+    def _counted(self, ask: Callable[[], Reply]) -> Reply:
+        try:
+            reply = ask()
+        except ModelError as error:
+            if error.usage and error.usage.requests:
+                self._tally.add(error.usage)
+            raise
         self._tally.add(reply.usage)
         return reply

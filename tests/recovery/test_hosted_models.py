@@ -7,10 +7,29 @@ from email.utils import formatdate
 from types import SimpleNamespace
 
 import pytest
-from scripted_server import HANG_UP, STALL, Raw, Said, completion, failure
+from scripted_server import (
+    HANG_UP,
+    STALL,
+    Raw,
+    Said,
+    anthropic_message,
+    completion,
+    failure,
+    openai_response,
+)
 
 from recovery.models import hosted, open_model
-from recovery.models.protocol import Image, Message, ModelError, ModelOptions, ModelUnavailable
+from recovery.models.protocol import (
+    ContextOverflow,
+    Image,
+    Message,
+    Metered,
+    ModelError,
+    ModelOptions,
+    ModelUnavailable,
+    Offer,
+    Usage,
+)
 from reward_model import InputError
 
 HELLO = [Message(role="system", text="Be brief."), Message(role="user", text="Hello")]
@@ -197,3 +216,58 @@ def test_a_gateway_that_rejects_max_tokens_gets_the_newer_name(server):
     server.will_say(failure(400, param="max_tokens", code="unsupported_parameter"), "Hi")
     assert open_model(server.spec()).complete(HELLO).text == "Hi"
     assert set(server.requests[1].body) == {"model", "messages", "max_completion_tokens"}
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        {"finish_reason": "error"},
+        {"finish_reason": "abort"},
+        {"finish_reason": "insufficient_system_resource"},
+        {"error": {"message": "the provider went away"}},
+    ],
+)
+def test_a_reply_that_the_server_gave_up_on_is_retried_and_counted(server, ending):
+    half = completion({"content": "Half a"})
+    half.body["choices"][0] |= ending
+    server.will_say(half, "Hi", half)
+    model = Metered(open_model(server.spec(), ModelOptions(retries=1)), tally := Usage())
+    assert model.complete(HELLO).text == "Hi"
+    with pytest.raises(ModelError, match="failed: its reply broke off"):
+        model.complete(HELLO)
+    assert tally == Usage(requests=4, input_tokens=44, output_tokens=28)
+
+
+def test_a_failed_response_is_counted(server):
+    server.will_say(openai_response(status="failed"), "Hi")
+    reply = open_model(server.spec()).call(HELLO, Offer(functions=[], screen=(8, 8)))
+    assert (reply.text, reply.usage) == ("Hi", Usage(requests=2, input_tokens=22, output_tokens=14))
+
+
+def test_tokens_that_only_the_total_has_are_output(server):
+    reply = completion({"content": "Hi"})
+    reply.body["usage"] = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 2015}
+    server.will_say(reply)
+    usage = open_model(server.spec()).complete(HELLO).usage
+    assert usage == Usage(requests=1, input_tokens=10, output_tokens=2005)
+
+
+def test_a_context_that_fills_during_a_reply_is_an_overflow_and_is_counted(server):
+    server.will_say(anthropic_message(stop="model_context_window_exceeded"))
+    with pytest.raises(ContextOverflow):
+        Metered(open_model(server.spec("anthropic")), tally := Usage()).complete(HELLO)
+    assert tally == Usage(requests=1, input_tokens=11, output_tokens=7)
+
+
+@pytest.mark.parametrize(
+    ("status", "said", "kind"),
+    [
+        (400, "input token count (9) exceeds the maximum number of tokens", ContextOverflow),
+        (422, "`inputs` tokens + `max_new_tokens` must be <= 4096", ContextOverflow),
+        (400, "Your credit balance is too low to access the Anthropic API.", ModelUnavailable),
+    ],
+)
+def test_faults_that_only_their_words_tell_apart(server, model, status, said, kind):
+    server.will_say(failure(status, said))
+    with pytest.raises(kind):
+        model.complete(HELLO)

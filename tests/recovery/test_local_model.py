@@ -53,3 +53,11 @@ def test_a_loop_is_told_from_plans_that_are_merely_alike(tokens, looping):
 def test_a_model_with_no_chat_template_is_refused(tmp_path):
     with pytest.raises(ModelError, match="not a chat model"):
         open_model(f"hf:{tiny_models.build('llama', tmp_path)}")
+
+
+def test_running_out_of_time_is_an_error_and_out_of_tokens_is_not(tmp_path):
+    spec, hello = f"hf:{tiny_models.build_seeing(tmp_path)}", [Message(role="user", text="See")]
+    with pytest.raises(ModelError, match="raise --timeout") as raised:
+        open_model(spec, ModelOptions(max_tokens=8, timeout=0)).complete(hello)
+    assert raised.value.usage.output_tokens == 1
+    assert open_model(spec, ModelOptions(max_tokens=1, timeout=0)).complete(hello).stop == "length"

@@ -4,6 +4,7 @@ import json
 import types
 from collections.abc import Iterable
 from functools import cache
+from itertools import pairwise
 from typing import Annotated, Literal, NotRequired, Required, Union, get_args, get_origin
 
 from anthropic.types import Message, message_create_params
@@ -52,6 +53,8 @@ def assert_valid(requests):
 
 def _chat(request, _):
     assert conforms(request.body, completion_create_params.CompletionCreateParamsNonStreaming)
+    roles = [message["role"] for message in request.body["messages"]]
+    assert ("tool", "user") not in pairwise(roles), "Mistral rejects this order"
     waiting = []
     for message in request.body["messages"]:
         if message["role"] == "tool":

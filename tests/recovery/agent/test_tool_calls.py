@@ -17,6 +17,7 @@ from recovery.models import open_model
 from recovery.models.function import FunctionModel
 from recovery.models.protocol import Metered, ModelError, ModelUnavailable, Reply, Usage
 from recovery.plans import Candidates, Plan
+from recovery.prompts import render
 from recovery.tools import TOOLS
 from reward_model import InputError
 
@@ -121,7 +122,7 @@ def test_the_calls_that_compatible_servers_really_send(server):
     ]
     odd = completion({"content": None, "reasoning_content": "Hm.", "tool_calls": calls})
     assert done(run_agent(server, "openai", "auto", odd, FINISH)) == ["a\ufffd", "finish"]
-    said, *results, _ = server.requests[-1].body["messages"][2:]
+    said, *results = server.requests[-1].body["messages"][2:]
     assert (said["reasoning_content"], said["tool_calls"][1]["extra_content"]) == (
         "Hm.",
         {"k": "v"},
@@ -262,3 +263,31 @@ ARGUMENTS = json.dumps({"command": COMMAND})
 def test_a_call_written_as_text_is_read_unless_it_is_broken(text):
     assert read_move(Reply(text=text)) == Shell(command=COMMAND)
     assert read_move(Reply(text=text[: text.index("<function=ask")])).type == "unreadable"
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        failure(500, "error parsing tool call: raw='requires a fix'"),
+        failure(500, "the tool runner crashed"),
+        failure(400, "Failed to call a function.", code="tool_use_failed"),
+    ],
+)
+def test_one_bad_call_is_not_taken_for_a_lack_of_tools(server, fault):
+    assert done(run_agent(server, "openai", "auto", fault, FINISH)) == ["finish"]
+    assert ["tools" in request.body for request in server.requests] == [True, True]
+
+
+def test_a_shell_call_with_an_unknown_field_is_not_run(run, server):
+    elsewhere = Called(("shell", {"command": "rm -rf *", "cwd": "/tmp/cache"}))
+    assert done(run(elsewhere, FINISH)) == ["unreadable", "finish"]
+    assert "unknown field 'cwd'" in last_sent(server)
+    step = Step(action=Shell(command="ls", timeout=5), observation=Observation())
+    assert Step.model_validate_json(step.model_dump_json()) == step
+
+
+def test_the_report_is_asked_for_in_the_same_words_with_a_plan_and_without():
+    planned, bare = (render("agent_act", plan=plan) for plan in (Plan(text="Copy it."), None))
+    about_report = [line for line in planned.splitlines() if "report" in line]
+    assert about_report == [bare.splitlines()[-1]]
+    assert "plan" not in about_report[0]
