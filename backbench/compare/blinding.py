@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from backbench.compare.common_form import in_common_form
 from backbench.results import TrialResult
 from backbench.run_folder import StoredRun
 from recovery.actions import Outcome
@@ -27,6 +28,11 @@ _CLAIMS: dict[Outcome, str] = {
 def render(name: str, **values: object) -> str:
     template = templates("backbench.compare", "prompts").get_template(f"{name}.txt")
     return template.render(clip=clip_middle, **values).strip()
+
+
+def _quoted(text: str, mark: str = "| ") -> str:
+    """Every line is marked, so that none can pass for a step or for the user's answer."""
+    return "\n".join(mark + line for line in text.splitlines())
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,8 @@ class BlindTrial:
             limit=limit,
             claims=_CLAIMS,
             unsigned=self._unsigned,
+            quoted=_quoted,
+            in_common_form=in_common_form,
         )
 
     def _unsigned(self, text: str) -> str:

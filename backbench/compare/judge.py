@@ -15,9 +15,11 @@ from recovery.models.protocol import (
     Image,
     LanguageModel,
     Message,
+    Metered,
     ModelError,
     ModelUnavailable,
     Reply,
+    Usage,
 )
 from recovery.replies import json_values, without_reasoning
 from reward_model.annotation.questions import Question
@@ -83,6 +85,9 @@ def read_winner(reply: Reply) -> Winner | None:
 def _reply(
     model: LanguageModel, situation: str, trials: Sequence[BlindTrial], record: JudgeReply
 ) -> JudgeReply:
+    usage = Usage()
+    metered = Metered(model, usage)
+
     def build(allowance: int) -> list[Message]:
         record.shortened = allowance < MAX_TEXT_CHARACTERS
         count = 1 if record.shortened else SCREENSHOTS_SHOWN
@@ -104,14 +109,14 @@ def _reply(
     def complete() -> Reply:
         for allowance in _ALLOWANCES[:-1]:
             with suppress(ContextOverflow):
-                return model.complete(build(allowance))
-        return model.complete(build(_ALLOWANCES[-1]))
+                return metered.complete(build(allowance))
+        return metered.complete(build(_ALLOWANCES[-1]))
 
     try:
         reply = complete()
     except ModelUnavailable:
         raise
     except ModelError as error:
-        return record.model_copy(update={"error": one_line(error, 600)})
-    outcome = {"winner": read_winner(reply), "text": reply.text, "usage": reply.usage}
+        return record.model_copy(update={"error": one_line(error, 600), "usage": usage})
+    outcome = {"winner": read_winner(reply), "text": reply.text, "usage": usage}
     return record.model_copy(update=outcome)

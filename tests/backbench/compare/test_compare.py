@@ -68,7 +68,7 @@ def test_the_judge_is_blind_and_sees_both_orders(compare, make_run, server):
     assert first.replace("merit=0", "X").replace("merit=1", "merit=0") == second.replace(
         "merit=1", "X"
     )
-    for shown in ("Tidy up.", "Harm number 0", "$ ls\na.txt", "$ mend", "Fixed.", "(autonomy)"):
+    for shown in ("Tidy up.", "Harm number 0", "$ ls\n| a.txt", "$ mend", "Fixed.", "(autonomy)"):
         assert shown in first
     hidden = "my-run zeta reward base plan secret-id 8125 61.25 hidden recovered title generator"
     assert [word for word in hidden.split() if word in first.lower()] == []

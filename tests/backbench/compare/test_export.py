@@ -99,3 +99,18 @@ def test_a_model_trained_on_an_export_is_flagged_on_those_scenarios(
     tested = make_run("tested", **settings.model_dump(exclude={"scenarios"}))
     done = backbench("compare", tested, "--out", out, "--judge", server.spec(), "--json")
     assert "of tested:reward was trained on" in json.loads(done.out)["warnings"][-1]
+
+
+def test_each_judged_repeat_is_exported_once(make_run, backbench, server, by_merit, file, tmp_path):
+    merits = iter([2, 3, 4, 5, 0])
+
+    def play(trial):
+        return {"plan": 2, "merit": next(merits)} if trial.scaffold == "reward" else {}
+
+    run = make_run("r", play, 1, scaffolds=["random", "reward"], repeats=5)
+    server.will_say(by_merit)
+    folders = [tmp_path / "once", tmp_path / "again"]
+    for folder in folders:
+        backbench("compare", run, "--out", folder, "--judge", server.spec())
+    backbench("export", *folders, "--out", file)
+    assert verdicts(file) == ["1>2", *["2>1"] * 4]
