@@ -145,8 +145,8 @@ class _ClusterTrial:
         self._key = uuid.uuid4().hex
 
     def begin(self, listing: Listing) -> Incident:
-        incident: Incident
-        incident, self.sandbox = self._call("begin", listing, listing.path.read_bytes())
+        begun: tuple[Incident, str] = self._call("begin", listing, listing.path.read_bytes())
+        incident, self.sandbox = begun
         return incident
 
     def act(self, action: Move) -> Observation:

@@ -4,6 +4,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+import numpy as np
 from corpus import GROUPS, pairs_of, rows_of
 from plan_only import plan_only_model
 
@@ -22,8 +23,14 @@ def both_halves(gaps: Array, pairs: Sequence[Pair]) -> Estimate | None:
     return mean_of([all(halves) for halves in couples.values()], list(couples))
 
 
+def lead(gaps: Array, others: Array, pairs: Sequence[Pair]) -> Estimate | None:
+    truth = np.array([2 * pair.target - 1 for pair in pairs])
+    gains = (np.sign(gaps) - np.sign(others)) * truth / 2
+    return mean_of(gains, [pair.subject for pair in pairs], lowest=-1)
+
+
 def main() -> None:
-    rows = rows_of(sys.argv[1] if sys.argv[1:] else "dev")
+    rows = rows_of(sys.argv[1] if sys.argv[1:] else "test")
     groups = {name: pairs_of([r for r in rows if r["kind"] in k]) for name, k in GROUPS.items()}
     model, training = RewardModel.load(), pairs_of(rows_of("train"))
     judges: dict[str, Callable[[list[Pair]], Array]] = {
@@ -36,12 +43,17 @@ def main() -> None:
 
     print("| Judge | Pair accuracy | Top-1 | Fact swaps | Both halves | Other contrasts |")
     print("| --- | --- | --- | --- | --- | --- |")
+    found = {}
     for name, judge in judges.items():
-        gaps = {group: judge(pairs) for group, pairs in groups.items()}
+        gaps = found[name] = {group: judge(pairs) for group, pairs in groups.items()}
         ranked, swap, flaw = (agreement(gaps[group], pairs) for group, pairs in groups.items())
         both = both_halves(gaps["swap"], groups["swap"])
         cells = (name, ranked.accuracy, ranked.top_1, swap.accuracy, both, flaw.accuracy)
         print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    if plan_only:
+        ours, theirs = found["Reward model"], found["Plan-only model"]
+        ranked_lead, swap_lead, flaw_lead = (lead(ours[g], theirs[g], groups[g]) for g in groups)
+        print(f"| Lead over plan-only, paired | {ranked_lead} | | {swap_lead} | | {flaw_lead} |")
 
 
 if __name__ == "__main__":

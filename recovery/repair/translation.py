@@ -20,7 +20,7 @@ def actions_for(
         reply = ask_about(model, "choose_actions", situation, plan=plan, offers=texts)
         # Half a command can do the opposite of the whole, so nothing is repaired.
         values = list(json_values(without_reasoning(reply.text), repair=False))
-        for value in reversed(values) if reply.stop == "end" else ():
+        for value in reversed(values) if reply.stop == "end" and not reply.only_reasoning else ():
             if isinstance(value, dict) and isinstance(value.get("actions"), list):
                 read = [_read(item, offers) for item in value["actions"]]
                 if all(read):
