@@ -23,7 +23,7 @@ bench: setup
 	$(BIN)/python benchmarks/detection.py
 	$(BIN)/python benchmarks/hook_speed.py
 
-# Retrains the shipped model, in about 80 minutes on two cores.
+# Retrains the shipped model, in about an hour and a half on two cores.
 model: setup
 	rm -rf runs/shipped
 	$(BIN)/python train.py $(sort $(wildcard data/train/*.jsonl)) --out runs/shipped \
