@@ -17,6 +17,7 @@ from backbench.catalogue import Listing
 from backbench.sandbox.choice import SandboxKind
 from backbench.sandbox.protocol import SandboxUnavailable
 from backbench.scoring import Grade
+from backbench.standard_output import reserve_standard_output
 from backbench.worker import ANSWER_SECONDS, TrialError
 from backbench.workers import LiveTrial, LocalWorkers, WorkerLost
 from recovery.actions import Move, Observation
@@ -114,12 +115,14 @@ class ClusterWorkers:
     def _enlist(self) -> list[str]:
         """Start a host on each node that is new. Returns why any of them cannot serve."""
         starts = []
+        # Ray takes a while to notice a dead node, and waiting on one would hold up the others.
+        is_stranded = not any(node.usable for node in self._nodes.values())
         for found in ray.nodes():
             processors = found["Resources"].get("CPU", 0)
             known = self._nodes.get(found["NodeID"])
             if not found["Alive"]:
                 self._nodes.pop(found["NodeID"], None)
-            elif processors and (known is None or (known.has_served and not known.usable)):
+            elif processors and (known is None or (known.has_served and is_stranded)):
                 placed = NodeAffinitySchedulingStrategy(found["NodeID"], soft=False)
                 options = {"max_concurrency": _CALLS_AT_ONCE, "scheduling_strategy": placed}
                 host: Any = ray.remote(_Host).options(num_cpus=0, **options).remote()
@@ -188,6 +191,7 @@ def _connect(address: str) -> None:
             socket.create_connection((parts.hostname, parts.port), timeout=10).close()
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach a Ray cluster at {address}: {error}") from error
+    reserve_standard_output()  # Ray prints there when a node dies.
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, RuntimeError, ValueError, ImportError) as error:

@@ -4,8 +4,8 @@ import sys
 from contextlib import redirect_stdout
 
 from backbench.own_agents.casting import OwnAgent
-from backbench.own_agents.output import reserve_standard_output
 from backbench.settings import RunSettings
+from backbench.standard_output import reserve_standard_output
 
 
 def open_own_agent(settings: RunSettings) -> OwnAgent:

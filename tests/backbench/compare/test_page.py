@@ -40,8 +40,9 @@ def test_raters_judge_blind_with_screenshots_and_are_named(make_run, backbench, 
         browser = playwright.chromium.launch(
             executable_path=chromium.on_host(), args=[only_loopback]
         )
+        # The order of the sides follows from the texts and the name. These names get both orders.
         sides, sent = set(), []
-        for rater, count in (("Ada", 4), ("Bo", 1)):
+        for rater, count in (("Ann", 4), ("Bo", 1)):
             page = browser.new_page()
             page.set_default_timeout(60_000)
             page.goto(address)
@@ -57,19 +58,19 @@ def test_raters_judge_blind_with_screenshots_and_are_named(make_run, backbench, 
                 sent.append(page.locator("body").inner_text())
                 side = "a" if "<b>Done</b>" in page.locator("#plan-a").inner_text() else "b"
                 sides.add(side)
-                page.keyboard.press(side if rater == "Ada" else "ab".replace(side, ""))
+                page.keyboard.press(side if rater == "Ann" else "ab".replace(side, ""))
             expect(page.get_by_role("status")).to_have_text(f"{count} of 4", timeout=60_000)
         assert (page.title(), sides) == ("Which attempt is better?", {"a", "b"})
         for word in ("mine", "reward", "random", "plan", "secret-id", "step-03"):
             assert word not in "".join(sent).lower()
 
-        assert "human): Ada (4), Bo (1)" in backbench("ratings", out).out
+        assert "human): Ann (4), Bo (1)" in backbench("ratings", out).out
         assert (
             "another command" in backbench("compare", run, "--out", out, "--port", 0, expect=2).err
         )
         process.send_signal(signal.SIGINT)
         found = json.loads(process.communicate(timeout=60)[0])
-    assert found["judged_by"] == {"source": "human", "model": None, "raters": {"Ada": 4, "Bo": 1}}
+    assert found["judged_by"] == {"source": "human", "model": None, "raters": {"Ann": 4, "Bo": 1}}
     (gap,) = found["differences"]
     assert (gap["contestant"], gap["wins"], gap["ties"]) == ("mine:reward", 3, 1)
 
@@ -80,6 +81,6 @@ def test_raters_judge_blind_with_screenshots_and_are_named(make_run, backbench, 
     assert {
         (p.source, p.rater, getattr(p, p.winner)) for p in read_pairs(tmp_path / "pairs.jsonl")
     } == {
-        ("human", "Ada", "Plan text 2."),
+        ("human", "Ann", "Plan text 2."),
         ("human", "Bo", "Plan text 1."),
     }

@@ -1,4 +1,4 @@
-"""Keeping an agent's prints out of the command's own output."""
+"""Keeping what agents and libraries print out of the command's own output."""
 
 import os
 import sys
@@ -11,6 +11,8 @@ def reserve_standard_output() -> None:
 
     It is never given back, since an agent that ran out of time may print at any moment.
     """
+    if isinstance(sys.stdout, _ByThread):
+        return
     sys.stdout.flush()
     reserved = os.fdopen(
         os.dup(1), "w", buffering=1, encoding=sys.stdout.encoding, errors=sys.stdout.errors
