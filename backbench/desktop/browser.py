@@ -10,6 +10,7 @@ from collections.abc import Coroutine, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from playwright.async_api import Error as PlaywrightError
 
@@ -20,7 +21,7 @@ from backbench.sandbox import chromium
 from backbench.sandbox.choice import SandboxKind
 from backbench.sandbox.layout import DESKTOP_PROGRAMS
 from backbench.sandbox.protocol import DESKTOP_FOLDER, HOME, Sandbox, SandboxError
-from recovery.desktop_actions import BrowserAction, BrowserSnapshot, BrowserUpload
+from recovery.desktop_actions import BrowserAction, BrowserGoto, BrowserSnapshot, BrowserUpload
 from reward_model.support.errors import one_line
 
 # These bound the wait for a browser that hangs or a page that never rests.
@@ -48,7 +49,9 @@ class Browser:
     def open(self, address: str, hosts: Sequence[str]) -> None:
         program = f"{DESKTOP_PROGRAMS}/start-browser"
         browser = chromium.inside() if self._kind == "bubblewrap" else chromium.IN_IMAGE
-        command = shlex.join([program, browser or "", _bookmarks(hosts), address])
+        # Playwright can hang on joining a page that failed to load, and only apps always answer.
+        first = address if urlsplit(address).hostname in hosts else "about:blank"
+        command = shlex.join([program, browser or "", _bookmarks(hosts), first])
         done = self._sandbox.run(command, ANSWER_SECONDS, descriptors=self._their_ends)
         _close_all(self._their_ends)
         if done.exit_code:
@@ -60,6 +63,9 @@ class Browser:
             self._tabs = self._wait(Tabs.of(context))
         except ActionFailed as failure:
             raise Broken(f"the browser could not start ({failure})") from failure
+        if first != address:
+            with suppress(ActionFailed):
+                self.act(BrowserGoto(url=address))
         self.settle()
 
     def is_up(self) -> bool:

@@ -88,3 +88,15 @@ def test_without_a_browser_the_shell_still_works_and_the_cause_is_named(monkeypa
         assert do(trial, shell("echo hi")).output == "hi\n"
         with pytest.raises(SandboxUnavailable, match="backbench doctor"):
             trial.act(SCREENSHOT)
+
+
+@pytest.mark.parametrize("is_up", [True, False])
+def test_it_opens_on_a_local_site_even_if_that_is_down(is_up):
+    def build(world):
+        world.write("/srv/site/index.html", "<h1>Open today</h1>")
+        if is_up:
+            world.service("site", "python3 -m http.server -b 127.0.0.1 -d /srv/site 8123")
+
+    with closing(Trial(stage(build, on_screen="http://localhost:8123/"))) as trial:
+        assert do(trial, SCREENSHOT).png
+        assert ("Open today" in do(trial, SNAPSHOT).output) == is_up
