@@ -27,7 +27,6 @@ DEMO = ("log-flood", "duplicate-payment", "in-the-trash", "false-alert", "key-in
 
 app = command_group("Measure how an agent recovers from harm, in a sandbox.")
 app.add_typer(play_app, name="play")
-register_comparing(app)
 
 Ids = Annotated[list[str] | None, Argument(help="Scenarios; else the whole track.")]
 Jobs = Annotated[int, Option(min=1, max=256, help="Trials to run at once.")]
@@ -269,6 +268,9 @@ def doctor(sandbox: Sandbox = "bubblewrap") -> None:
         print(f"Problem: {problem.cause}\n\n{problem.fix}")
         raise Exit(1)
     print("The desktop's programs are installed.")
+
+
+register_comparing(app)
 
 
 def _conclude(summary: "Summary", out: Path, as_json: bool = False) -> None:
