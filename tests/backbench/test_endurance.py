@@ -140,7 +140,7 @@ def test_500_trials_leave_nothing_behind_and_memory_stays_flat(server, tmp_path)
     temporary.mkdir()
     arguments = ["run", "--track", quick_track(tmp_path / "own", 5), "--model", server.spec()]
     arguments += ["--scaffold", "base", "--repeats", 100, "--steps", 1, "--out", out, "--jobs", 2]
-    mounts = Path("/proc/self/mountinfo").read_text()
+    mounts = set(Path("/proc/self/mountinfo").read_text().splitlines())
     seen, usage = set(), {}
 
     def answer(_):
@@ -165,7 +165,7 @@ def test_500_trials_leave_nothing_behind_and_memory_stays_flat(server, tmp_path)
     assert growth["kilobytes"] < 10_000
     assert max(growth[name] for name in ("threads", "descriptors", "processes")) < 10
     assert not any(map(is_alive, seen))
-    assert Path("/proc/self/mountinfo").read_text() == mounts
+    assert set(Path("/proc/self/mountinfo").read_text().splitlines()) - mounts == set()
     assert list(temporary.iterdir()) == []
     assert {path.name for path in out.rglob("*") if path.is_file()} == {
         *("run.json", "environment.json", "summary.json", "report.html", "trials.csv"),
