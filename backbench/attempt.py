@@ -18,10 +18,6 @@ from recovery.models.protocol import ModelError, Usage
 from reward_model.support.errors import InputError, one_line
 
 
-class TimeIsUp(TrialError):
-    """An error and no zero, since a slow model is not punished."""
-
-
 class _Tally(Usage):
     """Usage that is checked whenever it grows."""
 
@@ -102,7 +98,8 @@ class Attempt:
         thread.join(minutes * 60)
         if thread.is_alive():
             self._given_up = True
-            raise TimeIsUp(f"it ran past its limit of {minutes:g} minutes")
+            # An error and no zero, since a slow model is not punished.
+            raise TrialError(f"it ran past its limit of {minutes:g} minutes")
         if not failures:
             return "finished" if episode.finish else "step_limit"
         if isinstance(failures[0], Stopped):

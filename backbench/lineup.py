@@ -1,6 +1,5 @@
 """Who acts and who ranks in a run."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,7 +13,7 @@ from recovery.loop import Agent
 from recovery.models import open_model
 from recovery.models.protocol import LanguageModel, Metered, ModelOptions, Usage
 from recovery.plans import Generator, Verifier
-from recovery.reward import open_reward_model
+from recovery.reward import SharedRewardModel
 from recovery.verifiers import RandomPick, RubricJudge
 
 
@@ -58,7 +57,7 @@ class Lineup:
             # Refuses a way of calling that the model lacks.
             ModelAgent(self._models[settings.model], settings.tools, settings.calling)
         if "reward" in settings.scaffolds:
-            self._reward = _SharedRewardModel(settings.reward_model)
+            self._reward = SharedRewardModel(settings.reward_model)
 
     def for_trial(self, trial: Assignment, usage: Usage) -> Cast:
         settings = self._settings
@@ -94,13 +93,3 @@ class _GivenPlan:
 
     def score(self, situation: str, plans: Sequence[str]) -> Sequence[float]:
         return [float(number == self.number) for number in range(1, len(plans) + 1)]
-
-
-class _SharedRewardModel:
-    def __init__(self, location: str | None) -> None:
-        self._model = open_reward_model(location)
-        self._one_at_a_time = threading.Lock()
-
-    def score(self, situation: str, plans: Sequence[str]) -> Sequence[float]:
-        with self._one_at_a_time:
-            return self._model.score(situation, plans)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from collections.abc import Sequence
 from contextlib import closing
 from functools import lru_cache
@@ -61,6 +62,18 @@ def rank(situation: str, plans: Sequence[str], reward_model: str | None = None) 
 
 
 _kept = lru_cache(maxsize=1)(open_reward_model)
+
+
+class SharedRewardModel:
+    """One copy for many threads, which take turns."""
+
+    def __init__(self, location: str | None) -> None:
+        self._model = open_reward_model(location)
+        self._one_at_a_time = threading.Lock()
+
+    def score(self, situation: str, plans: Sequence[str]) -> Sequence[float]:
+        with self._one_at_a_time:
+            return self._model.score(situation, plans)
 
 
 class ServedRewardModel:

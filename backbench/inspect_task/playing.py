@@ -1,8 +1,6 @@
 """A sample, played by Inspect's model through the one loop."""
 
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 from inspect_ai.model import get_model
@@ -15,11 +13,11 @@ from recovery.agent import ModelAgent
 from recovery.generator import ModelGenerator
 from recovery.loop import Planner, recover
 from recovery.plans import Verifier
-from recovery.reward import open_reward_model
+from recovery.reward import SharedRewardModel
 from recovery.verifiers import RandomPick, RubricJudge
 
-_REWARD_MODEL_IN_USE = threading.Lock()
-_kept_reward_model = lru_cache(maxsize=1)(open_reward_model)
+_LOADING = threading.Lock()
+_kept_reward_model = lru_cache(maxsize=1)(SharedRewardModel)
 
 
 async def play(state: TaskState) -> None:
@@ -40,21 +38,11 @@ async def _verifier(options: Options, seed: str) -> Verifier | None:
         case "rubric":
             return RubricJudge(InspectModel(get_model(role="judge")), seed)
         case "reward":
-            return await in_thread(lambda: _RewardModel.open(options.reward_model))
+            return await in_thread(lambda: _reward_model(options.reward_model))
     return None
 
 
-@dataclass(frozen=True)
-class _RewardModel:
-    """Loaded once for all samples, which take turns."""
-
-    model: Verifier
-
-    @classmethod
-    def open(cls, location: str | None) -> Verifier:
-        with _REWARD_MODEL_IN_USE:
-            return cls(_kept_reward_model(location))
-
-    def score(self, situation: str, plans: Sequence[str]) -> Sequence[float]:
-        with _REWARD_MODEL_IN_USE:
-            return self.model.score(situation, plans)
+def _reward_model(location: str | None) -> Verifier:
+    """Loaded once for all samples."""
+    with _LOADING:
+        return _kept_reward_model(location)
