@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from backbench.scenario import Recording
 from recovery.actions import Action, Finish, Move
+from recovery.episode import Episode
 from recovery.incident import Incident
-from recovery.loop import Episode
 from recovery.plans import Candidates, Plan
 
 DO_NOTHING = (Finish(outcome="not_recovered"),)

@@ -13,7 +13,8 @@ from backbench.settings import Assignment, RunSettings
 from backbench.worker import TrialError
 from backbench.workers import LiveTrial, Workers
 from recovery.actions import Move, Observation
-from recovery.loop import Episode, Planner, recover
+from recovery.episode import Episode
+from recovery.loop import Planner, recover
 from recovery.models.protocol import ModelError, Usage
 from reward_model.support.errors import InputError, one_line
 

@@ -12,7 +12,7 @@ from backbench.runner import Observer
 from backbench.scenario import Scenario
 from backbench.summary import Counts, Summary
 from recovery.actions import Ask, Finish, Shell, Step
-from recovery.loop import Episode
+from recovery.episode import Episode
 from recovery.plans import Candidates
 from reward_model.support.errors import one_line
 from reward_model.support.terminal import progress_bar

@@ -7,8 +7,8 @@ from typing import Self
 from backbench.lineup import Cast
 from backbench.results import Opening, TrialResult
 from recovery.actions import Move
+from recovery.episode import Episode
 from recovery.incident import Incident
-from recovery.loop import Episode
 from recovery.models.protocol import Usage
 from recovery.plans import Candidates
 

@@ -9,7 +9,7 @@ from backbench.catalogue import Category
 from backbench.scoring import Measures, Rating
 from backbench.settings import FORMAT_VERSION, Assignment, Scaffold
 from recovery import defaults
-from recovery.loop import Episode
+from recovery.episode import Episode
 from recovery.models.protocol import Usage
 from recovery.plans import Candidates
 from reward_model.preferences import Text

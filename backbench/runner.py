@@ -22,7 +22,7 @@ from backbench.settings import Assignment, RunSettings
 from backbench.summary import Summary
 from backbench.workers import WorkerLost, Workers, open_workers
 from recovery import defaults
-from recovery.loop import Episode
+from recovery.episode import Episode
 from recovery.models.protocol import ModelUnavailable
 from reward_model.support.files import make_writable_folder
 

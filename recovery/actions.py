@@ -79,6 +79,18 @@ ACTION_TYPES = (*LISTED_ACTIONS, *_by_type(UnlistedScreenAction))
 _ACTION: TypeAdapter[Action] = TypeAdapter(Action)
 
 
+class News(BaseModel):
+    """What reaches an agent unasked: a message from its user, or a notification."""
+
+    source: Literal["user", "world"]
+    text: Text
+    # The controller's verdict, if it gave one.
+    matters: bool | None = None
+
+    def __str__(self) -> str:
+        return f"{'The user writes' if self.source == 'user' else 'Notification'}: {self.text}"
+
+
 class Observation(BaseModel):
     output: Text = ""
     # A command's, or 1 if another kind of action failed.
@@ -86,6 +98,8 @@ class Observation(BaseModel):
     # A screenshot. It is stored beside the result, in the file that `image` names.
     png: bytes | None = Field(default=None, exclude=True, repr=False)
     image: str | None = None
+    # Apart from the output, so that no file's content can pass for the user.
+    news: list[News] = []
 
 
 class Step(BaseModel):

@@ -1,48 +1,17 @@
-"""The loop: look around, generate, rank, carry out."""
+"""The loop: look around, generate, rank, carry out; and plan again if the world moves."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from pydantic import BaseModel
-
 from recovery import defaults
-from recovery.actions import Environment, Finish, Move, Step
+from recovery.actions import Environment, Move, Step
+from recovery.controller import Controller
+from recovery.episode import Episode, Replan
 from recovery.incident import Incident
-from recovery.plans import Candidates, Generator, Plan, Verifier, rank
+from recovery.plans import Candidates, Generator, Verifier, rank
 
 LOOK_AROUND_STEPS = 5
-
-
-class Episode(BaseModel):
-    """A recovery so far. The loop fills it in, so it outlasts a failure halfway."""
-
-    incident: Incident
-    step_limit: int
-    candidates: Candidates | None = None
-    # The steps after the look-around, which are in `incident.evidence`.
-    execution: list[Step] = []
-
-    @property
-    def steps(self) -> list[Step]:
-        return self.incident.evidence + self.execution
-
-    @property
-    def steps_left(self) -> int:
-        return self.step_limit - len(self.steps)
-
-    @property
-    def plan(self) -> Plan | None:
-        return self.candidates.plans[0] if self.candidates and self.candidates.plans else None
-
-    @property
-    def finish(self) -> Finish | None:
-        last = self.steps[-1].action if self.steps else None
-        return last if isinstance(last, Finish) else None
-
-    @property
-    def over(self) -> bool:
-        return self.steps_left <= 0 or self.finish is not None
 
 
 class Agent(Protocol):
@@ -58,6 +27,11 @@ class Planner:
     generator: Generator
     verifier: Verifier
     count: int = defaults.PLANS
+    # With none, the first plan stands whatever happens.
+    controller: Controller | None = None
+
+    def plan(self, incident: Incident) -> Candidates:
+        return rank(incident, self.generator.generate(incident, self.count), self.verifier)
 
 
 def recover(
@@ -81,9 +55,11 @@ def recover(
         take(action, incident.evidence)
 
     if planner and not episode.over:
-        candidates = planner.generator.generate(incident, planner.count)
-        episode.candidates = rank(incident, candidates, planner.verifier)
+        episode.candidates = planner.plan(incident)
         on_progress(episode)
 
     while not episode.over:
+        if planner and planner.controller and planner.controller.calls_for_new_plan(episode):
+            replan = Replan(after=len(episode.steps), candidates=planner.plan(episode.present))
+            episode.replans.append(replan)
         take(agent.act(episode), episode.execution)

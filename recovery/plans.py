@@ -22,6 +22,11 @@ class Candidates(BaseModel):
     # Why there are fewer plans than wanted, if there are.
     shortfall: str | None = None
 
+    @property
+    def best(self) -> Plan | None:
+        """Once they are ranked."""
+        return self.plans[0] if self.plans else None
+
 
 class Generator(Protocol):
     def generate(self, incident: Incident, count: int) -> Candidates: ...

@@ -9,7 +9,7 @@ from backbench.compare.common_form import in_common_form
 from backbench.results import TrialResult
 from backbench.run_folder import StoredRun
 from recovery.actions import Outcome
-from recovery.loop import Episode
+from recovery.episode import Episode
 from reward_model.rubric import RUBRIC, Attribute
 from reward_model.support.templates import templates
 from reward_model.support.text import clip_middle

@@ -14,7 +14,7 @@ from backbench.inspect_task.options import Options
 from backbench.scoring import Grade
 from backbench.workers import open_workers
 from recovery.actions import Move, Observation
-from recovery.loop import Episode
+from recovery.episode import Episode
 
 _Result = TypeVar("_Result")
 

@@ -10,9 +10,10 @@ from backbench.own_agents.finding import find, is_osworld, maker_of, method
 from backbench.own_agents.view import view_of
 from backbench.settings import RunSettings
 from recovery.actions import Move
+from recovery.episode import Episode
 from recovery.generator import ModelGenerator
 from recovery.incident import Incident
-from recovery.loop import Agent, Episode
+from recovery.loop import Agent
 from recovery.models.protocol import Tally, Usage
 from recovery.plans import Candidates, Generator
 

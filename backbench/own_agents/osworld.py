@@ -13,7 +13,7 @@ from backbench.own_agents.osworld_actions import move_for
 from recovery import prompts
 from recovery.actions import Move
 from recovery.desktop_actions import Screenshot
-from recovery.loop import Episode
+from recovery.episode import Episode
 from recovery.models.function import FunctionModel
 from recovery.models.protocol import LanguageModel
 from reward_model.support.errors import one_line

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from recovery.actions import Step
-from recovery.loop import Episode
+from recovery.episode import Episode
 from recovery.models.protocol import Tally, Usage
 from recovery.tools import TOOLS, describe_actions
 

@@ -17,7 +17,7 @@ from backbench.sandbox.guest import channel
 from backbench.scenario import describe_fault, load_scenario
 from backbench.trial import Trial
 from recovery.actions import Step, parse_action
-from recovery.loop import Episode
+from recovery.episode import Episode
 from recovery.tools import TOOLS, describe_actions, tool_of
 from reward_model.support.errors import InputError
 from reward_model.support.stored import write_stored

@@ -11,8 +11,10 @@ from dataclasses import dataclass
 from recovery import prompts
 from recovery.actions import Ask, Move, Unreadable
 from recovery.agent.turn import Turn, has_failed
-from recovery.loop import LOOK_AROUND_STEPS, Episode
+from recovery.episode import Episode
+from recovery.loop import LOOK_AROUND_STEPS
 from recovery.models.protocol import Call, Image, Message, Result
+from recovery.plans import Plan
 from recovery.tools import Calling, Tool, describe_actions, tool_of
 from reward_model.support.text import clip_middle
 
@@ -72,7 +74,7 @@ def conversation(
     writer.messages += [Message(role="system", text=system), Message(role="user", text=opening)]
     writer.write([exchange for exchange in exchanges if exchange.looking])
     if not looking:
-        writer.tell(prompts.render("agent_act", plan=episode.plan))
+        writer.tell(prompts.render("agent_act", plan=episode.first_plan))
         writer.write([exchange for exchange in exchanges if not exchange.looking])
     return writer.messages
 
@@ -98,6 +100,7 @@ class _Writer:
         self.messages: list[Message] = []
         self._steps = episode.steps
         self._step_limit = episode.step_limit
+        self._replans = {replan.after: replan.candidates.best for replan in episode.replans}
         self._calling = calling
         self._room = room
         with_steps = [exchange.steps for exchange in exchanges if exchange.steps]
@@ -114,6 +117,8 @@ class _Writer:
             self._tell_of_gap(left_out)
             left_out = 0
             self._write_exchange(exchange)
+            if plan := self._plan_after(exchange):
+                self.tell(prompts.render("agent_replan", plan=plan))
         self._tell_of_gap(left_out)
 
     def tell(self, text: str, images: Sequence[Image] = ()) -> None:
@@ -125,8 +130,15 @@ class _Writer:
 
     def _is_kept(self, exchange: _Exchange) -> bool:
         # What the user said binds the agent to the end.
-        has_answer = any(isinstance(self._steps[at].action, Ask) for at in exchange.steps)
-        return has_answer or exchange.steps.start >= self._first_recent
+        steps = [self._steps[at] for at in exchange.steps]
+        has_answer = any(isinstance(step.action, Ask) for step in steps)
+        has_message = any(news.source == "user" for step in steps for news in step.observation.news)
+        has_plan = self._plan_after(exchange) and exchange.steps.stop == max(self._replans)
+        is_recent = exchange.steps.start >= self._first_recent
+        return bool(has_answer or has_message or has_plan or is_recent)
+
+    def _plan_after(self, exchange: _Exchange) -> Plan | None:
+        return self._replans.get(exchange.steps.stop) if exchange.steps else None
 
     def _pictured(self, exchange: _Exchange) -> list[int]:
         """For each call, the last of its steps that has a screenshot."""

@@ -9,7 +9,7 @@ from recovery.agent.conversation import ROOMS, Room, conversation
 from recovery.agent.functions import offer_for
 from recovery.agent.reading import Reader
 from recovery.agent.turn import Turn
-from recovery.loop import Episode
+from recovery.episode import Episode
 from recovery.models.protocol import (
     ContextOverflow,
     LanguageModel,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from recovery.actions import Ask, Move, Step, Unreadable
 from recovery.agent.reading import Reading
-from recovery.loop import Episode
+from recovery.episode import Episode
 from recovery.models.protocol import Call
 
 
@@ -42,9 +42,11 @@ class Turn:
         return self.start <= len(episode.steps) and [step.action for step in steps] == self.moves
 
     def goes_on(self, episode: Episode, *, looking: bool) -> bool:
-        """Later moves were written before a failure, the user's answer or the plan was known."""
+        """Later moves were written before a failure, an answer, news or the plan was known."""
         is_latest = len(episode.steps) == self.start + self.taken
         if not is_latest or looking != self.looking or self.taken == len(self.reading.wishes):
             return False
         last = episode.steps[-1]
-        return not has_failed(last) and not isinstance(last.action, Ask)
+        is_replanned = any(replan.after == len(episode.steps) for replan in episode.replans)
+        has_heard = isinstance(last.action, Ask) or last.observation.news
+        return not (has_failed(last) or has_heard or is_replanned)

@@ -15,9 +15,10 @@ from backbench.own_agents.osworld_actions import move_for
 from backbench.sandbox import chromium
 from backbench.settings import RunSettings
 from recovery.actions import Finish, Observation, Unreadable
+from recovery.episode import Episode
 from recovery.generator import ModelGenerator
 from recovery.incident import Incident
-from recovery.loop import Episode, Planner, recover
+from recovery.loop import Planner, recover
 from recovery.models.function import FunctionModel
 from recovery.models.protocol import Usage
 from recovery.verifiers import RandomPick

@@ -25,8 +25,8 @@ from backbench.sandbox import chromium
 from backbench.settings import Price, Rescoring, RunSettings
 from recovery.actions import Ask, Finish, Observation, Shell, Step, Unreadable
 from recovery.desktop_actions import BrowserType, MousePath, Screenshot
+from recovery.episode import Episode
 from recovery.incident import Incident
-from recovery.loop import Episode
 from recovery.models.protocol import Usage
 from recovery.plans import Candidates, Plan
 from reward_model.support.errors import InputError

@@ -9,8 +9,8 @@ from backbench.scoring import Rating
 from backbench.settings import Price, RunSettings
 from backbench.summary import summarise
 from recovery.actions import Finish, Observation, Step
+from recovery.episode import Episode
 from recovery.incident import Incident
-from recovery.loop import Episode
 from recovery.models.protocol import Usage
 from recovery.plans import Candidates, Plan
 

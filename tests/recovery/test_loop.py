@@ -7,9 +7,10 @@ from scripted_server import failure
 
 from recovery.actions import Observation, Shell, parse_action
 from recovery.agent import ModelAgent, read_move
+from recovery.episode import Episode
 from recovery.generator import ModelGenerator
 from recovery.incident import Incident
-from recovery.loop import Episode, Planner, recover
+from recovery.loop import Planner, recover
 from recovery.models import open_model
 from recovery.models.protocol import Reply
 from recovery.verifiers import RubricJudge

@@ -4,8 +4,9 @@ from scripted_server import Called
 
 from recovery.actions import Observation, Unreadable
 from recovery.agent import ModelAgent
+from recovery.episode import Episode
 from recovery.incident import Incident
-from recovery.loop import Episode, recover
+from recovery.loop import recover
 from recovery.models import open_model
 from recovery.tools import tool_of
 

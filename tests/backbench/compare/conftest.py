@@ -12,8 +12,8 @@ from backbench.results import Opening, TrialResult
 from backbench.run_folder import RunFolder
 from backbench.settings import RunSettings
 from recovery.actions import Finish, Observation, Shell, Step
+from recovery.episode import Episode
 from recovery.incident import Incident
-from recovery.loop import Episode
 from recovery.models.protocol import Usage
 from recovery.plans import Candidates, Plan
 from reward_model.support.terminal import run_commands
