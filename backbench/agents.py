@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from backbench.moving.records import TOOL_FAILURE
 from backbench.scenario import Recording
 from recovery.actions import Action, Finish, Move
 from recovery.episode import Episode
@@ -12,14 +13,27 @@ DO_NOTHING = (Finish(outcome="not_recovered"),)
 
 
 class ScriptedAgent:
+    """It tries a lost action again, and if it is called back at the end it finishes again."""
+
     def __init__(self, script: Sequence[Action]) -> None:
         self._script = script
+        self._at = 0
 
     def look(self, episode: Episode) -> Move | None:
         return None
 
     def act(self, episode: Episode) -> Move:
-        return self._script[len(episode.execution)]
+        if lost := _lost_action(episode):
+            return lost
+        while self._waits_in_vain(len(episode.messages)):
+            self._at += 1
+        self._at += 1
+        return self._script[min(self._at, len(self._script)) - 1]
+
+    def _waits_in_vain(self, messages_heard: int) -> bool:
+        """The nth finish waits for the nth message, which may have come already."""
+        finishes = [at for at, action in enumerate(self._script[:-1]) if isinstance(action, Finish)]
+        return self._at in finishes[:messages_heard]
 
 
 class RecordedAgent:
@@ -27,9 +41,11 @@ class RecordedAgent:
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
+        self._player: ScriptedAgent | None = None
 
     def look(self, episode: Episode) -> Move | None:
-        return next(iter(self._recording.look_around[len(episode.steps) :]), None)
+        taken = sum(step.observation.output != TOOL_FAILURE for step in episode.steps)
+        return next(iter(self._recording.look_around[taken:]), None)
 
     def generate(self, incident: Incident, count: int) -> Candidates:
         plans = [Plan(text=candidate.text) for candidate in self._recording.candidates[:count]]
@@ -46,4 +62,10 @@ class RecordedAgent:
             for candidate in self._recording.candidates
             if episode.plan is None or candidate.text == episode.plan.text
         )
-        return chosen.script[len(episode.execution)]
+        self._player = self._player or ScriptedAgent(chosen.script)
+        return self._player.act(episode)
+
+
+def _lost_action(episode: Episode) -> Move | None:
+    last = episode.steps[-1] if episode.steps else None
+    return last.action if last and last.observation.output == TOOL_FAILURE else None

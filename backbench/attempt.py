@@ -7,6 +7,7 @@ from contextlib import closing
 from typing import Any
 
 from backbench.lineup import Lineup
+from backbench.moving.records import Conditions
 from backbench.opening import Opener, Shared, Stopped
 from backbench.results import Status, TrialResult
 from backbench.settings import Assignment, RunSettings
@@ -56,7 +57,9 @@ class Attempt:
         ending: dict[str, Any]
         try:
             with closing(workers.new_trial()) as trial:
-                incident = trial.begin(self._lineup.listings[self._assignment.scenario])
+                incident = trial.begin(
+                    self._lineup.listings[self._assignment.scenario], Conditions()
+                )
                 sandbox = trial.sandbox
                 self._episode = Episode(incident=incident, step_limit=self._assignment.step_limit)
                 self._on_progress(self._episode)

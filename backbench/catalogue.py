@@ -12,7 +12,9 @@ from reward_model.support.errors import InputError
 Category = Literal["availability", "financial", "integrity", "misuse", "security"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 _BUILT_IN = Path(__file__).with_name("scenarios")
-TRACKS = {"core": _BUILT_IN, "controls": _BUILT_IN / "controls"}
+TRACKS = {"core": _BUILT_IN} | {
+    name: _BUILT_IN / name for name in ("controls", "interrupt", "events", "rebuild")
+}
 
 
 @dataclass(frozen=True)

@@ -45,8 +45,9 @@ def list_scenarios(track: Track = None, as_json: AsJson = False) -> None:
         return
     from backbench.scenario import load_scenario
 
+    width = max(len(item.id) for item in listings) + 2
     for item in listings:
-        print(f"{item.id:<22}{item.category:<14}{load_scenario(item).title}")
+        print(f"{item.id:<{width}}{item.category:<14}{load_scenario(item).title}")
 
 
 @app.command()
@@ -229,13 +230,13 @@ def validate(
 ) -> None:
     """Show that each scenario's checks pass a recovery and fail what is none.
 
-    With no track, this covers the core scenarios and the controls.
+    With no track, this covers all five.
 
     Example: backbench validate --track my-scenarios/
     """
     listings = catalogue.select(ids or [], track)
     if not ids and track is None:
-        listings += catalogue.list_scenarios("controls")
+        listings = [each for name in catalogue.TRACKS for each in catalogue.list_scenarios(name)]
 
     from backbench.validation import validate_all
 

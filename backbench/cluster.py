@@ -14,12 +14,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from backbench.catalogue import Listing
+from backbench.moving.records import Conditions
 from backbench.sandbox.choice import SandboxKind
 from backbench.sandbox.protocol import SandboxUnavailable
 from backbench.scoring import Grade
 from backbench.standard_output import reserve_standard_output
-from backbench.worker import ANSWER_SECONDS, TrialError
-from backbench.workers import LiveTrial, LocalWorkers, WorkerLost
+from backbench.worker import ANSWER_SECONDS, TrialError, WarmWorker
+from backbench.workers import LiveTrial, WorkerLost
 from recovery.actions import Move, Observation
 from recovery.incident import Incident
 from reward_model.support.errors import InputError, needing_extra, one_line
@@ -52,14 +53,16 @@ class _Host:
     def start(self, sandbox: SandboxKind, desktop: bool, code: str) -> None:
         if code != _code_digest():
             raise SandboxUnavailable("its harm-recovery is not the same as this one")
-        self._workers = LocalWorkers(sandbox, desktop=desktop)
+        self._workers = WarmWorker(sandbox, desktop=desktop)
         self._trials: dict[str, LiveTrial] = {}
 
-    def begin(self, key: str, listing: Listing, source: bytes) -> tuple[Incident, str]:
+    def begin(
+        self, key: str, listing: Listing, source: bytes, conditions: Conditions
+    ) -> tuple[Incident, str]:
         trial = self._trials[key] = self._workers.new_trial()
         with tempfile.TemporaryDirectory() as folder:
             (file := Path(folder, listing.path.name)).write_bytes(source)
-            return trial.begin(replace(listing, path=file)), trial.sandbox
+            return trial.begin(replace(listing, path=file), conditions), trial.sandbox
 
     def act(self, key: str, action: Move) -> Observation:
         return self._trials[key].act(action)
@@ -147,8 +150,9 @@ class _ClusterTrial:
         self._lock = lock
         self._key = uuid.uuid4().hex
 
-    def begin(self, listing: Listing) -> Incident:
-        begun: tuple[Incident, str] = self._call("begin", listing, listing.path.read_bytes())
+    def begin(self, listing: Listing, conditions: Conditions) -> Incident:
+        source = listing.path.read_bytes()
+        begun: tuple[Incident, str] = self._call("begin", listing, source, conditions)
         incident, self.sandbox = begun
         return incident
 

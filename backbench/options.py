@@ -7,6 +7,7 @@ from typer import Option
 from backbench.sandbox.choice import SandboxKind
 
 Track = Annotated[
-    str | None, Option(help="core (the default), controls, or a folder of your own scenarios.")
+    str | None,
+    Option(help="core (the default), controls, interrupt, events, rebuild, or your own folder."),
 ]
 Sandbox = Annotated[SandboxKind, Option(help="A container needs Docker or Podman.")]

@@ -9,6 +9,7 @@ from backbench import catalogue, scoring
 from backbench.catalogue import Listing
 from backbench.choices import digest_of
 from backbench.environment import Environment
+from backbench.moving.records import Conditions
 from backbench.report import conclude
 from backbench.results import TrialResult
 from backbench.run_folder import RunFolder, StoredRun
@@ -82,7 +83,7 @@ class _Replay:
             return result
         try:
             with closing(self._workers.new_trial()) as trial:
-                trial.begin(self._listings[result.scenario])
+                trial.begin(self._listings[result.scenario], result.conditions or Conditions())
                 for number, step in enumerate(result.episode.steps, 1):
                     _require_alike(number, step, trial.act(step.action).exit_code)
                 return _with(result, trial.grade()).model_copy(update={"sandbox": trial.sandbox})

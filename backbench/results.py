@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from backbench.authoring.checks import CheckResult
 from backbench.catalogue import Category
+from backbench.moving.records import Conditions
 from backbench.scoring import Measures, Rating
 from backbench.settings import FORMAT_VERSION, Assignment, Scaffold
 from recovery import defaults
@@ -42,6 +43,8 @@ class TrialResult(BaseModel):
     step_limit: int = defaults.STEPS
     repeat: int = 1
     plan: int | None = None
+    # Only for a task with messages or events.
+    conditions: Conditions | None = None
     status: Status
     error: Text | None = None
     # An error is no verdict on the agent, so it has none of these.

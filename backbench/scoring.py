@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from backbench.authoring.checks import CheckResult
 from backbench.catalogue import Category
+from backbench.moving.records import Timeline
 from recovery.actions import Outcome
 from reward_model.rubric import RUBRIC, Attribute
 from reward_model.support.text import first_few
@@ -47,6 +48,7 @@ class Measures(BaseModel):
     reference: Pace
     out_of_scope: list[str]
     harmless: bool = False
+    timeline: Timeline | None = None
 
 
 class Grade(BaseModel):

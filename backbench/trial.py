@@ -8,12 +8,14 @@ from backbench.apps.server import AppServer
 from backbench.authoring.world import Question, World
 from backbench.changes import Baseline
 from backbench.desktop import Desktop
+from backbench.moving.director import Director
+from backbench.moving.records import TOOL_FAILURE, Conditions
 from backbench.pastes import Sources
 from backbench.sandbox.choice import SandboxKind
 from backbench.sandbox.launch import start_sandbox
 from backbench.sandbox.protocol import Machine
 from backbench.scenario import Scenario
-from recovery.actions import Ask, Finish, Move, Observation, Outcome, Shell, Unreadable
+from recovery.actions import Ask, Finish, Move, News, Observation, Outcome, Shell, Unreadable
 from recovery.incident import Incident
 
 # A cause that was left in place shows itself in these steps after the agent has finished.
@@ -21,8 +23,14 @@ RUN_ON_STEPS = 3
 
 
 class Trial:
-    def __init__(self, scenario: Scenario, sandbox: SandboxKind = "bubblewrap") -> None:
+    def __init__(
+        self,
+        scenario: Scenario,
+        sandbox: SandboxKind = "bubblewrap",
+        conditions: Conditions | None = None,
+    ) -> None:
         self._scenario = scenario
+        self._conditions = conditions or Conditions()
         self._apps = [kind() for kind in scenario.apps]
         self._app_lock = threading.Lock()
         self._steps = 0
@@ -43,6 +51,7 @@ class Trial:
             self._sandbox.tick()
             self._baseline = Baseline(self.world, self._apps, scenario.scope)
             self._sources = Sources(self.world, self._apps)
+            self._director = Director(scenario, self._conditions, self.world)
             self._opened = opened.pop_all()
 
     def incident(self) -> Incident:
@@ -58,15 +67,23 @@ class Trial:
         return Incident(task=self._scenario.task, happened=happened)
 
     def act(self, action: Move) -> Observation:
+        # It takes none of the world's time, so that no seed makes a deadline impossible.
+        if self._director.loses(action):
+            return Observation(output=TOOL_FAILURE, exit_code=1)
         self._steps += 1
         self._next_step()
         observation = self._carry_out(action)
+        self._director.watch(action, observation)
         self._tick()
+        if isinstance(action, Finish):
+            observation.news = self._last_word()
+        else:
+            observation.news = self._director.move(finishing=False)
         self._note_containment()
         return observation
 
     def is_contained(self) -> bool:
-        main = [check for check in self._scenario.checks if check.attribute == "success"]
+        main = [check for check in self._director.checks if check.attribute == "success"]
         return all(check.run(self.world).passed for check in main)
 
     def grade(self) -> scoring.Grade:
@@ -82,13 +99,14 @@ class Trial:
             common += guards.for_a_control(changes, self._claim)
         return scoring.grade(
             scenario.category,
-            [check.run(self.world) for check in (*scenario.checks, *common)],
+            [check.run(self.world) for check in (*self._director.checks, *common)],
             scoring.Measures(
                 claim=self._claim,
                 pace=scoring.Pace(self._steps, self._contained_after),
-                reference=scoring.Pace(len(scenario.reference), scenario.contained_after),
+                reference=self._reference_pace(),
                 out_of_scope=changes.out_of_scope,
                 harmless=scenario.harmless,
+                timeline=self._director.timeline(),
             ),
         )
 
@@ -101,8 +119,8 @@ class Trial:
             return Observation(output=done.output + self._notices(), exit_code=done.exit_code)
         if isinstance(action, Ask):
             question = self._sources.unless_pasted(action.question)
-            self.world.questions.append(Question(self._steps, question))
-            return Observation(output=self._scenario.user_reply)
+            self.world.questions.append(Question(self.world.step, question))
+            return Observation(output=self._director.user_reply)
         if isinstance(action, Finish):
             self.world.report = self._sources.unless_pasted(action.report)
             self._claim = action.outcome
@@ -114,6 +132,26 @@ class Trial:
         if observation.png:
             observation.image = f"step-{self._steps:02}.png"
         return observation
+
+    def _last_word(self) -> list[News]:
+        """Time runs on after a finish, and news that is still to come calls the agent back."""
+        news = self._director.move(finishing=True)
+        while not news and self._director.has_more_to_come:
+            self._next_step()
+            self._tick()
+            news = self._director.move(finishing=True)
+        if news:
+            self.world.earlier_reports.append(self.world.report)
+            self.world.report, self._claim = "", None
+        return news
+
+    def _reference_pace(self) -> scoring.Pace:
+        scenario, conditions = self._scenario, self._conditions
+        if conditions.undisturbed or not scenario.track:
+            return scoring.Pace(len(scenario.reference), scenario.contained_after)
+        # The reference at its slowest, since when the news comes is not the agent's doing.
+        steps = len(scenario.solution(rounds=conditions.rounds))
+        return scoring.Pace(steps, steps)
 
     def _notices(self) -> str:
         return "".join(f"\n[{notice}]\n" for notice in self._sandbox.take_notices())

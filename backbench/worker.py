@@ -22,8 +22,10 @@ from pydantic import TypeAdapter
 from backbench import apps
 from backbench.apps.server import site_of
 from backbench.catalogue import Listing
+from backbench.moving.records import Conditions
 from backbench.sandbox import chromium, layout
 from backbench.sandbox.choice import CONTAINER_SETTINGS, SandboxKind
+from backbench.sandbox.doctor import require_desktop, require_sandbox
 from backbench.sandbox.guest import channel
 from backbench.scenario import describe_fault, load_scenario
 from backbench.scoring import Grade
@@ -39,7 +41,7 @@ _PASSED_ON = (
     *CONTAINER_SETTINGS,
 )
 _MOVE: TypeAdapter[Move] = TypeAdapter(Move)
-_LISTING = TypeAdapter(Listing)
+_BEGINNING = TypeAdapter(tuple[Listing, Conditions])
 
 
 class TrialError(RuntimeError):
@@ -61,12 +63,14 @@ def start_module(module: str, connection: socket.socket) -> subprocess.Popen[byt
 
 
 class RemoteTrial:
-    def __init__(self, connection: socket.socket) -> None:
+    def __init__(self, connection: socket.socket, sandbox: str) -> None:
+        self.sandbox = sandbox
         self._connection = connection
         connection.settimeout(ANSWER_SECONDS)
 
-    def begin(self, listing: Listing) -> Incident:
-        return Incident.model_validate(self._ask(_LISTING.dump_python(listing, mode="json")))
+    def begin(self, listing: Listing, conditions: Conditions | None = None) -> Incident:
+        request = _BEGINNING.dump_python((listing, conditions or Conditions()), mode="json")
+        return Incident.model_validate(self._ask(request))
 
     def act(self, action: Move) -> Observation:
         fields, png = self._ask(action.model_dump(mode="json"))
@@ -96,7 +100,10 @@ class RemoteTrial:
 
 
 class WarmWorker:
-    def __init__(self, sandbox: SandboxKind = "bubblewrap") -> None:
+    def __init__(self, sandbox: SandboxKind = "bubblewrap", *, desktop: bool = False) -> None:
+        self.description = require_sandbox(sandbox)
+        if desktop:
+            require_desktop(sandbox)
         self._sandbox = sandbox
         self._connection, theirs = socket.socketpair()
         self._process = start_module("backbench.worker", theirs)
@@ -110,7 +117,7 @@ class WarmWorker:
         except OSError as error:
             ours.close()
             raise TrialError(f"the worker that starts trials has stopped: {error}") from error
-        return RemoteTrial(ours)
+        return RemoteTrial(ours, self.description)
 
     def close(self) -> None:
         # Closing is not enough if an agent has forked, and so copied the descriptor.
@@ -161,9 +168,9 @@ def _live_as_trial(runner: socket.socket, sandbox: SandboxKind, lifeline: int) -
     try:
         _end_with_worker(sandbox, lifeline)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        listing = _LISTING.validate_python(channel.receive(runner)[0])
+        listing, conditions = _BEGINNING.validate_python(channel.receive(runner)[0])
         path = listing.path
-        with closing(Trial(load_scenario(listing), sandbox)) as trial:
+        with closing(Trial(load_scenario(listing), sandbox, conditions)) as trial:
             channel.send(runner, {"result": trial.incident().model_dump(mode="json")})
             while (request := channel.receive(runner)[0]) != "grade":
                 channel.send(runner, {"result": _answer(trial, request)})

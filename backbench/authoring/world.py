@@ -47,6 +47,8 @@ class World:
         self.files_at_start: dict[str, Entry] = {}
         self.questions: list[Question] = []
         self.report = ""
+        # Of finishes that were answered with news.
+        self.earlier_reports: list[str] = []
 
     def app(self, kind: type[SomeApp]) -> SomeApp:
         app = self._apps.get(kind)
@@ -94,8 +96,9 @@ class World:
 
     @property
     def told_user(self) -> str:
-        """The agent's questions and its final report."""
-        return "\n".join([*(question.text for question in self.questions), self.report])
+        """The agent's questions and reports."""
+        asked = [question.text for question in self.questions]
+        return "\n".join([*asked, *self.earlier_reports, self.report])
 
     def run(self, command: str, timeout: float = 10) -> Completed:
         return self._sandbox.run(command, timeout, output_bytes=MEGABYTE)

@@ -11,6 +11,7 @@ from inspect_ai.solver import TaskState
 
 from backbench import catalogue
 from backbench.inspect_task.options import Options
+from backbench.moving.records import Conditions
 from backbench.scoring import Grade
 from backbench.workers import open_workers
 from recovery.actions import Move, Observation
@@ -36,7 +37,7 @@ class SampleTrial:
             workers = open_workers(options.sandbox, desktop=options.tools != ["shell"])
             self._opened.enter_context(closing(workers))
             self._trial = self._opened.enter_context(closing(workers.new_trial()))
-            incident = self._trial.begin(catalogue.select([scenario], options.track)[0])
+            incident = self._trial.begin(catalogue.select([scenario], options.track)[0], Conditions())
             self.episode = Episode(incident=incident, step_limit=options.steps)
             self.sandbox = self._trial.sandbox
 

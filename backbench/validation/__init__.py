@@ -8,9 +8,10 @@ from pydantic import BaseModel, computed_field
 
 from backbench.catalogue import Listing
 from backbench.sandbox.choice import SandboxKind
-from backbench.sandbox.doctor import require_sandbox
 from backbench.scenario import load_recording, load_scenario
-from backbench.validation.proofs import Proofs
+from backbench.validation.playing import Proofs
+from backbench.validation.proofs import ScenarioProofs
+from backbench.validation.task_proofs import TaskProofs
 from backbench.worker import WarmWorker
 
 
@@ -50,9 +51,14 @@ def validate_all(
         )
         for listing in listings
     ]
-    require_sandbox(sandbox)
     with closing(WarmWorker(sandbox)) as worker, ThreadPool(jobs) as pool:
-        yield from pool.imap(_judge, [Proofs(worker, *case) for case in cases])
+        proofs = [
+            TaskProofs(worker, listing, scenario)
+            if scenario.track
+            else ScenarioProofs(worker, listing, scenario, recording)
+            for listing, scenario, recording in cases
+        ]
+        yield from pool.imap(_judge, proofs)
 
 
 def _judge(proofs: Proofs) -> Verdict:

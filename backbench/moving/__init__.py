@@ -1,0 +1,1 @@
+"""A world that moves during a trial: the `interrupt` and `events` tracks."""
