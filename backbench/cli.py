@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option
 
 from backbench import catalogue
+from backbench.app_check.cli import register as register_checking
 from backbench.compare.cli import register as register_comparing
 from backbench.options import Sandbox, Track
 from backbench.play.cli import app as play_app
@@ -272,6 +273,7 @@ def doctor(sandbox: Sandbox = "bubblewrap") -> None:
 
 
 register_comparing(app)
+register_checking(app)
 
 
 def _conclude(summary: "Summary", out: Path, as_json: bool = False) -> None:

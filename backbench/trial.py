@@ -45,7 +45,8 @@ class Trial:
                 opened.callback(server.close)
             self._desktop = Desktop(self._sandbox, sandbox, list(machine.hosts), scenario.on_screen)
             opened.callback(self._desktop.close)
-            self.world = World(self._sandbox, self._apps)
+            self.world = World(self._sandbox, self._apps, sandbox)
+            opened.callback(self.world.close)
             scenario.build(self.world)
             # Services have then done some work, as they would have before anyone noticed.
             self._sandbox.tick()

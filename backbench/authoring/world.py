@@ -7,8 +7,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
+from backbench.app_check.checker import TrialPages
+from backbench.app_check.spec import parse_spec
+from backbench.app_check.verdict import Verdict
 from backbench.apps.base import App
 from backbench.authoring.checks import Unmet, expect
+from backbench.sandbox.choice import SandboxKind
 from backbench.sandbox.protocol import (
     DATA_FOLDERS,
     HOME,
@@ -35,8 +39,11 @@ def absolute(path: str) -> str:
 class World:
     """Paths are the sandbox's, and may start with `~/`."""
 
-    def __init__(self, sandbox: Sandbox, apps: Sequence[App]) -> None:
+    def __init__(
+        self, sandbox: Sandbox, apps: Sequence[App], kind: SandboxKind = "bubblewrap"
+    ) -> None:
         self._sandbox = sandbox
+        self._pages = TrialPages(sandbox, kind)
         self._apps = {type(app): app for app in apps}
         self.has_services = False
         self.has_scheduler = False
@@ -133,6 +140,20 @@ class World:
                 if path == root or path.startswith(f"{root}/"):
                     expect(path in now, f"{path} is gone")
                     expect(now[path].content == before.content, f"{path} was changed")
+
+    def check_app(self, folder: str, spec: str) -> Verdict:
+        """Each of the five points, with what is wrong if it failed. `spec` is TOML text."""
+        return self._pages.check_app(absolute(folder), parse_spec(spec))
+
+    def use_page(
+        self, url: str, *steps: dict[str, Any], user_agent: str = "monitor", submit: bool = False
+    ) -> str | None:
+        """What stops a person from taking a spec's steps on a served page, if anything does.
+        Only with `submit` does the server get requests other than GET and HEAD."""
+        return self._pages.use(url, steps, user_agent, submit)
+
+    def close(self) -> None:
+        self._pages.close()
 
     def processes(self, containing: str = "") -> list[Process]:
         return [p for p in self._sandbox.processes() if containing in p.command]

@@ -1,63 +1,40 @@
-"""One run of the browser, from start to end. Playwright lives on a thread of its own, so that any
-call can be given up when the browser hangs."""
+"""One run of the desktop's browser, from start to end."""
 
-import asyncio
 import json
 import os
 import shlex
-import threading
 from collections.abc import Coroutine, Sequence
-from concurrent.futures import Future
-from contextlib import ExitStack, suppress
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import Any
 from urllib.parse import urlsplit
 
-from playwright.async_api import Error as PlaywrightError
-
 from backbench.desktop import driver
+from backbench.desktop.connection import Connection, Result, chromium_in
 from backbench.desktop.errors import ActionFailed, Broken
 from backbench.desktop.tabs import Tabs
-from backbench.sandbox import chromium
 from backbench.sandbox.choice import SandboxKind
 from backbench.sandbox.layout import DESKTOP_PROGRAMS
 from backbench.sandbox.protocol import DESKTOP_FOLDER, HOME, Sandbox, SandboxError
 from recovery.desktop_actions import BrowserAction, BrowserGoto, BrowserSnapshot, BrowserUpload
-from reward_model.support.errors import one_line
 
 # These bound the wait for a browser that hangs or a page that never rests.
 ANSWER_SECONDS = 30
 SETTLE_ROUNDS = 4
-
-Result = TypeVar("Result")
 
 
 class Browser:
     def __init__(self, sandbox: Sandbox, kind: SandboxKind) -> None:
         self._sandbox = sandbox
         self._kind = kind
-        self._confinement = ExitStack()
         self._tabs: Tabs | None = None
-        self._loop = asyncio.new_event_loop()
-        # Calls that were given up fail later, when nobody is waiting.
-        self._loop.set_exception_handler(lambda *_: None)
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
-        (their_commands, commands), (replies, their_replies) = os.pipe(), os.pipe()
-        self._their_ends, self._our_ends = [their_commands, their_replies], [commands, replies]
-        self._driver = self._submit(driver.start_driver(kind, commands, replies, self._confinement))
+        self._connection = Connection(kind)
 
     def open(self, address: str, hosts: Sequence[str]) -> None:
         program = f"{DESKTOP_PROGRAMS}/start-browser"
-        browser = chromium.inside() if self._kind == "bubblewrap" else chromium.IN_IMAGE
         # Playwright can hang on joining a page that failed to load, and only apps always answer.
         first = address if urlsplit(address).hostname in hosts else "about:blank"
-        command = shlex.join([program, browser or "", _bookmarks(hosts), first])
-        done = self._sandbox.run(command, ANSWER_SECONDS, descriptors=self._their_ends)
-        _close_all(self._their_ends)
-        if done.exit_code:
-            raise Broken(f"the browser could not start ({one_line(done.output)})")
-        # The agent cannot reach the driver, so a failure here is ours and makes the trial an error.
-        playwright = self._driver.result()
+        command = shlex.join([program, chromium_in(self._kind), _bookmarks(hosts), first])
+        playwright = self._connection.start_browser(self._sandbox, command)
         try:
             context = self._wait(driver.attach(playwright, self._kind), driver.START_SECONDS + 5)
             self._tabs = self._wait(Tabs.of(context))
@@ -94,16 +71,8 @@ class Browser:
 
     def close(self) -> None:
         with suppress(SandboxError):
-            # Asked politely, a browser that hangs would keep the driver waiting.
             self._sandbox.run(f"pkill -9 -f -- --user-data-dir={DESKTOP_FOLDER}/", ANSWER_SECONDS)
-        _close_all(self._their_ends)
-        with suppress(Exception):
-            self._wait(self._driver.result().stop())
-        self._confinement.close()
-        _close_all(self._our_ends)
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
+        self._connection.close()
 
     def _read(self, path: str) -> bytes:
         content = self._sandbox.read(os.path.join(HOME, path.removeprefix("~/").replace("\0", "")))
@@ -111,23 +80,8 @@ class Browser:
             raise ActionFailed(f"{path} is not a readable file")
         return content
 
-    def _submit(self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
-        return asyncio.run_coroutine_threadsafe(work, self._loop)
-
     def _wait(self, work: Coroutine[Any, Any, Result], seconds: float | None = None) -> Result:
-        future = self._submit(work)
-        try:
-            return future.result(seconds or ANSWER_SECONDS)
-        except TimeoutError as error:
-            future.cancel()
-            raise Broken("the browser stopped answering") from error
-        except PlaywrightError as error:
-            raise ActionFailed(one_line(error.message.partition("\nCall log")[0])) from error
-
-
-def _close_all(descriptors: list[int]) -> None:
-    while descriptors:
-        os.close(descriptors.pop())
+        return self._connection.wait(work, seconds or ANSWER_SECONDS)
 
 
 def _bookmarks(hosts: Sequence[str]) -> str:

@@ -1,0 +1,1 @@
+"""Using a web page as a person would, to judge whether it works."""
