@@ -31,14 +31,14 @@ class BrokenJson(InputError):
 
 def without_reasoning(reply: str) -> str:
     """Reasoning holds drafts, which must not be taken for the answer."""
-    reply = reply[-MAX_REPLY_CHARACTERS:]
-    if not _REASONING_START.match(reply):
-        end = None if _JSON_START.match(reply.lstrip()) else _LONE_REASONING_END.search(reply)
-        return reply[end.end() :].strip() if end else reply.strip()
-    while start := _REASONING_START.match(reply):
-        end = re.compile(f"</{start[1]}>", re.IGNORECASE).search(reply)
-        reply = reply[end.end() :] if end else ""
-    return reply.strip()
+    position = 0
+    while start := _REASONING_START.match(reply, position):
+        end = re.compile(f"</{start[1]}>", re.IGNORECASE).search(reply, start.end())
+        position = end.end() if end else len(reply)
+    if not position and not _JSON_START.match(reply.lstrip()):
+        end = _LONE_REASONING_END.search(reply)
+        position = end.end() if end else 0
+    return reply[position:].strip()[-MAX_REPLY_CHARACTERS:]
 
 
 def opens_with_json(answer: str) -> bool:

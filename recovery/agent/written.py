@@ -21,9 +21,10 @@ Fields = dict[str, Any]
 
 # Qwen's and Llama's `<function=shell>`, Mistral's `[TOOL_CALLS]shell[ARGS]`, or plain JSON.
 _START = re.compile(
-    rf"<function=([^>\s]+)>|\[TOOL_CALLS\](\w+)(?:\[ARGS\])?|{POSSIBLE_JSON.pattern}"
+    rf"<function=([^<>\s]+)>|\[TOOL_CALLS\](\w+)(?:\[ARGS\])?|{POSSIBLE_JSON.pattern}"
 )
 _PARAMETER = re.compile(r"\s*<parameter=(\w+)>\n?(.*?)\n?</parameter>", re.S)
+_NOT_BLANK = re.compile(r"\S")
 _CLOSING = re.compile(r"(?:\s|```|</function>|</tool_call>)*")
 
 
@@ -97,7 +98,8 @@ def _arguments_at(text: str, position: int) -> tuple[Fields, int]:
     fields: Fields = {}
     while parameter := _PARAMETER.match(text, position):
         fields[parameter[1]], position = parameter[2], parameter.end()
-    position = len(text) - len(text[position:].lstrip())
+    content = _NOT_BLANK.search(text, position)
+    position = content.start() if content else len(text)
     if text.startswith("</function>", position):
         return fields, position
     value, position = json_at(text, position)

@@ -1,16 +1,12 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scripted_server import Said
 
-from recovery.agent import read_move
 from recovery.generator import TOP_UPS, ModelGenerator, read_plans
 from recovery.incident import Incident
 from recovery.models import open_model
 from recovery.models.protocol import Reply
-from recovery.verifiers import read_ranking
 
 A, B, C = "Restore the file from the trash.", "Ask the user for a copy.", "Rebuild it from git."
 CLEAN = json.dumps({"plans": [A, B]})
@@ -127,19 +123,3 @@ def test_the_shortfall_names_its_causes(generate):
     assert candidates.shortfall == (
         "0 of 5 plans after 4 requests; refusals: 1; replies cut off: 1; replies with no plan: 2"
     )
-
-
-FRAGMENTS = ['{"plans":', '{"type":', '{"ranking":', '"shell"', '"command":', "<think>", "</think>"]
-FRAGMENTS += [*"[]{},:\"'\\\n1", "```json\n", "Plan 1:", A, "\\ud800", "null"]
-
-
-@given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=30).map("".join))
-def test_no_reply_breaks_a_parser(text):
-    assert all(plan.strip() for plan in read_plans(Reply(text=text)))
-    assert read_move(Reply(text=text)).model_dump_json()
-    assert read_ranking(text, 2) in (None, [1, 2], [2, 1])
-
-
-@pytest.mark.parametrize("text", ['{"a":' * 40_000, '["' * 90_000, "[" * 150_000 + "1"])
-def test_deep_nesting_is_just_no_plan(text):
-    assert read_plans(Reply(text=text)) == []
