@@ -42,7 +42,6 @@ def build(config: ModelConfig, precision: Precision) -> tuple[Encoder, RewardNet
         config.base,
         config=base,
         dtype=torch.float32,
-        use_safetensors=True,
         attn_implementation=packing.ATTENTION if packing.can_pack(base, max_tokens) else None,
     )
     if deberta.can_pack(base):

@@ -52,6 +52,7 @@ def convert(
 
     options = read_options(column, winner, encoding, source, skip_bad_rows)
     sys.stdout.writelines(pair.as_line() for pair in read_pairs(file, options))
+    sys.stdout.flush()  # Here, a full disk is still an error that can be reported.
 
 
 @app.command()
@@ -80,11 +81,19 @@ def train(
     ] = None,
     lora_rank: Annotated[
         int | None,
-        Option(min=0, max=1024, help=f"Else {defaults.DEFAULT_LORA_RANK}. 0 trains every weight."),
+        Option(
+            min=0,
+            max=defaults.MAX_LORA_RANK,
+            help=f"Else {defaults.DEFAULT_LORA_RANK}. 0 trains every weight.",
+        ),
     ] = None,
     max_tokens: Annotated[
         int | None,
-        Option(min=32, help="For a situation and a plan; else 2048 or the base's limit."),
+        Option(
+            min=defaults.MIN_TOKENS,
+            max=defaults.MAX_TOKENS,
+            help=f"For a situation and a plan; else {defaults.DEFAULT_TOKENS} or the base's limit.",
+        ),
     ] = None,
     epochs: Annotated[int, Option(min=0, help="0 fits the heads alone.")] = TrainingSettings.epochs,
     patience: Annotated[
@@ -94,6 +103,7 @@ def train(
         float | None,
         Option(
             min=0,
+            max=1,
             help=f"Else {defaults.LORA_LEARNING_RATE}, or {defaults.FULL_LEARNING_RATE} with no "
             "adapter.",
         ),
@@ -135,8 +145,12 @@ def train(
         seed=seed,
         precision=precision,
     )
-    with progress_bar() as progress:
-        summary = training.train(data, out, settings, progress, held_out)
+    try:
+        with progress_bar() as progress:
+            summary = training.train(data, out, settings, progress, held_out)
+    except KeyboardInterrupt:
+        print("Stopped. The same command resumes from the last checkpoint.", file=sys.stderr)
+        raise
     if summary:
         print(summary)
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from reward_model.support.text import encodable
+from reward_model.preferences import MAX_CHARACTERS
+from reward_model.support.text import clip_middle, encodable
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class Encoder:
         )
 
     def _tokens(self, text: str) -> list[int]:
+        # A tokenizer takes hundreds of bytes a character, and this middle would go anyway.
+        text = clip_middle(text, MAX_CHARACTERS)
         # Text that spells a special token stays text.
         encoded = self._tokenizer(
             encodable(text), add_special_tokens=False, split_special_tokens=True, verbose=False

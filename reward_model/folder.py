@@ -6,7 +6,13 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from reward_model.rubric import Attribute
-from reward_model.settings import DEFAULT_LORA_RANK
+from reward_model.settings import (
+    DEFAULT_LORA_RANK,
+    DEFAULT_TOKENS,
+    MAX_LORA_RANK,
+    MAX_TOKENS,
+    MIN_TOKENS,
+)
 from reward_model.support.errors import InputError
 from reward_model.support.stored import read_stored
 
@@ -17,11 +23,11 @@ CHECKPOINT_FILE = "checkpoint.safetensors"
 
 class ModelConfig(BaseModel):
     version: int = 1
-    base: str
+    base: str = Field(min_length=1)
     layers: int | None = Field(default=None, ge=1)
     # With 0 there is no adapter, and the folder has all of the base's weights.
-    lora_rank: int = Field(default=DEFAULT_LORA_RANK, ge=0)
-    max_tokens: int = Field(default=2048, ge=32)
+    lora_rank: int = Field(default=DEFAULT_LORA_RANK, ge=0, le=MAX_LORA_RANK)
+    max_tokens: int = Field(default=DEFAULT_TOKENS, ge=MIN_TOKENS, le=MAX_TOKENS)
     # Those that it can rate.
     attributes: list[Attribute] = []
     # The benchmark scenarios whose judgments it has learned from.

@@ -27,6 +27,7 @@ class Group:
     family: str | None = None
     plans: list[str] = field(default_factory=list)
     contests: list[Contest] = field(default_factory=list)
+    _indexes: dict[str, int] = field(default_factory=dict)
     _ratings: dict[int, list[Ratings]] = field(default_factory=dict)
 
     def add(self, pair: Pair) -> None:
@@ -44,9 +45,9 @@ class Group:
         return fmean(given) if given else None
 
     def _index(self, plan: str, ratings: Ratings) -> int:
-        if plan not in self.plans:
+        index = self._indexes.setdefault(plan, len(self.plans))
+        if index == len(self.plans):
             self.plans.append(plan)
-        index = self.plans.index(plan)
         self._ratings.setdefault(index, []).append(ratings)
         return index
 

@@ -1,5 +1,7 @@
 """Judgments, and the candidate plans that wait for them, as they are stored."""
 
+import hashlib
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, FiniteFloat
@@ -9,6 +11,8 @@ from reward_model.support.text import as_read, encodable
 
 FORMAT_VERSION = 1
 MAX_PLANS = 64
+# Of a situation or a plan.
+MAX_CHARACTERS = 1_000_000
 
 Source = Literal["human", "model", "execution", "unknown"]
 Winner = Literal["a", "b", "tie"]
@@ -62,6 +66,13 @@ class Pair(BaseModel):
             if getattr(self, name) == field.default and name not in _ALWAYS_WRITTEN
         }
         return self.model_dump_json(exclude=unset, ensure_ascii=True) + "\n"
+
+
+def digest_of(pairs: Iterable[Pair], opening: str = "") -> str:
+    digest = hashlib.sha256(opening.encode(errors="replace"))
+    for pair in pairs:
+        digest.update(pair.as_line().encode())
+    return digest.hexdigest()
 
 
 class Case(BaseModel):

@@ -3,10 +3,15 @@
 from dataclasses import dataclass
 from typing import Literal
 
+# Not the shipped model's base, which is slower: see docs/training.md.
 DEFAULT_BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # The top layers of a language model serve next-token prediction; the middle ones judge better.
 DEFAULT_BASE_LAYERS = 18
 DEFAULT_LORA_RANK = 8
+MAX_LORA_RANK = 1024
+DEFAULT_TOKENS = 2048
+MIN_TOKENS = 32
+MAX_TOKENS = 32_768
 LORA_LEARNING_RATE = 2e-4
 FULL_LEARNING_RATE = 2e-5
 # The variable that holds the token of a local server.

@@ -28,7 +28,11 @@ def read_weights(path: Path, like: Mapping[str, Tensor] | None = None) -> dict[s
     except SafetensorError as error:
         raise InputError(f"{path} is damaged: {one_line(error)}") from error
     if like is not None:
-        for name in sorted(found.keys() | like.keys()):
-            if name not in found or name not in like or found[name].shape != like[name].shape:
-                raise InputError(f"{path} does not fit its base model, starting at {name}")
+        require_fit(path, found, like)
     return found
+
+
+def require_fit(path: Path, found: Mapping[str, Tensor], like: Mapping[str, Tensor]) -> None:
+    for name in sorted(found.keys() | like.keys()):
+        if name not in found or name not in like or found[name].shape != like[name].shape:
+            raise InputError(f"{path} does not fit its base model, starting at {name}")

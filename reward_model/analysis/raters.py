@@ -50,10 +50,12 @@ def rater_agreement(pairs: Sequence[Pair]) -> RaterAgreement | None:
         by_chance = (counts * (counts - 1)).sum() / (total * (total - 1))
         return float(1 - (1 - observed(weights)) / (1 - by_chance)) if by_chance < 1 else 0.0
 
-    matched: dict[str, list[bool]] = defaultdict(list)
+    matched, compared = Counter[str](), Counter[str]()
     for given in shared.values():
+        tally = Counter(given.values())
         for name, vote in given.items():
-            matched[name] += [vote == theirs for other, theirs in given.items() if other != name]
+            matched[name] += tally[vote] - 1
+            compared[name] += len(given) - 1
     subjects = [key[0] for key in shared]
     counts = Counter(pair.rater for pair in pairs if pair.rater is not None)
     return RaterAgreement(
@@ -62,7 +64,8 @@ def rater_agreement(pairs: Sequence[Pair]) -> RaterAgreement | None:
         alpha=estimate(alpha, subjects),
         raters={
             name: Rater(
-                judgments=count, agreement=np.mean(matched[name]) if matched[name] else None
+                judgments=count,
+                agreement=matched[name] / compared[name] if compared[name] else None,
             )
             for name, count in counts.most_common()
         },

@@ -1,7 +1,8 @@
 """Which attributes predict the choice: logistic regression on the differences in ratings."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from pydantic import BaseModel
@@ -48,9 +49,7 @@ def fit_weights(pairs: Sequence[Pair], groups: Sequence[str | None]) -> Weights 
     attributes = [name for name, column in zip(RUBRIC, gaps.T, strict=True) if column.any()]
     study = _Study(gaps[:, gaps.any(axis=0)], pairs)
     sizes = Counter(label for label in labels if label is not None)
-    large = [name for name, _ in sizes.most_common() if study.can_split(labels == name)][
-        :MAX_GROUPS
-    ]
+    large = _comparable_groups(pairs, labels)[:MAX_GROUPS]
 
     def named(fits: Array, *parts: Array) -> dict[Attribute, Estimate]:
         """Where an attribute hardly varies, its weight is zero whatever people think of it."""
@@ -84,6 +83,22 @@ def fit_weights(pairs: Sequence[Pair], groups: Sequence[str | None]) -> Weights 
         )
 
 
+def _comparable_groups(pairs: Sequence[Pair], labels: Array) -> list[str]:
+    """Those with enough pairs and situations both inside and outside them, the largest first."""
+    sizes, homes = Counter(labels), defaultdict(set)
+    for pair, label in zip(pairs, labels, strict=True):
+        homes[pair.subject].add(label)
+    inside = Counter(label for some in homes.values() for label in some)
+    only_inside = Counter(label for some in homes.values() if len(some) == 1 for label in some)
+    return [
+        label
+        for label, size in sizes.most_common()
+        if label is not None
+        and min(size, len(pairs) - size) >= MIN_PAIRS
+        and min(inside[label], len(homes) - only_inside[label]) >= MIN_SUBJECTS
+    ]
+
+
 def _gap(pair: Pair, name: Attribute) -> float:
     """A missing rating counts as no difference."""
     both = name in pair.ratings_a and name in pair.ratings_b
@@ -98,15 +113,9 @@ class _Study:
             np.array([p.subject for p in pairs], object), return_inverse=True
         )[1]
 
-    def can_split(self, inside: Array) -> bool:
-        return all(
-            part.sum() >= MIN_PAIRS and len(set(self._subjects[part])) >= MIN_SUBJECTS
-            for part in (inside, ~inside)
-        )
-
     def fits(self, chosen: Array, seed: int = 0) -> Array:
         """The weights for the chosen pairs, and below them those of each resample."""
-        counts = [np.ones(chosen.sum()), *resamples(self._subjects[chosen], RESAMPLES, seed)]
+        counts = chain([np.ones(chosen.sum())], resamples(self._subjects[chosen], RESAMPLES, seed))
         return np.array([self._fit(chosen, each) for each in counts])
 
     def accuracy(self, folds: Array) -> float | None:

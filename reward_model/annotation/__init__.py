@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -54,13 +55,11 @@ class Labelling:
     def view(self, rater: str, again: Pair | None = None) -> dict[str, Any]:
         """The rater's next question or, with `again`, the one that they have just taken back."""
         done = [key for key in self._answers.keys_of(rater) if key in self._questions]
-        skipped = self._skipped.get(rater, [])
-        waiting = self._questions.keys() - done
-        fresh = waiting - set(skipped)
-        order = (key for key in self._questions if key in fresh) if fresh else iter(skipped)
-        key = key_of(again) if again else next((key for key in order if key in waiting), None)
+        answered, skipped = set(done), dict.fromkeys(self._skipped.get(rater, []))
+        order = chain((key for key in self._questions if key not in skipped), skipped)
+        key = key_of(again) if again else next((key for key in order if key not in answered), None)
         return {
-            "done": len(self._questions) - len(waiting),
+            "done": len(answered),
             "total": len(self._questions),
             "last": done[-1] if done else None,
             "rubric": self.wording.rubric,

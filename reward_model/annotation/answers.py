@@ -14,7 +14,8 @@ class AnswerFile:
         self._keys = [_entry(pair) for pair in self._journal.records]
 
     def keys_of(self, rater: str) -> list[str]:
-        return [key for who, key in self._keys if who == as_read(rater)]
+        name = as_read(rater)
+        return [key for who, key in self._keys if who == name]
 
     def find(self, rater: str, key: str) -> Pair | None:
         entry = (as_read(rater), key)

@@ -4,14 +4,13 @@ A file becomes rows (`containers`), a row's fields get roles (`columns`), the ro
 verdict (`shapes`), and those become pairs (`pairing`). Whatever is left out is counted.
 """
 
-import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from reward_model.preferences import Case, Pair
+from reward_model.preferences import Case, Pair, digest_of
 from reward_model.reading import pairing, shapes
-from reward_model.reading.containers import read_rows
+from reward_model.reading.containers import read_rows, within_limits
 from reward_model.reading.exports import unwrap
 from reward_model.reading.rows import Reading, ReadOptions
 from reward_model.support.errors import InputError
@@ -33,14 +32,12 @@ class Judgments:
 def read_judgments(location: Location, options: ReadOptions | None = None) -> Judgments:
     reading = Reading(os.fspath(location), options or ReadOptions())
     rows = read_rows(reading, shapes.holds_judgments)
-    pairs = pairing.pairs_of(reading, unwrap(reading, rows))
+    pairs = pairing.pairs_of(reading, within_limits(unwrap(reading, rows), reading))
     if not pairs:
         raise InputError("; ".join([f"{reading.name} holds no judgments", *reading.notes()]))
     reading.warn()
     # A data set is no one file.
-    digest = (
-        reading.sha256 or hashlib.sha256("".join(p.as_line() for p in pairs).encode()).hexdigest()
-    )
+    digest = reading.sha256 or digest_of(pairs)
     name = Path(reading.name).name if reading.sha256 else reading.name
     return Judgments(name, pairs, digest, reading.notes())
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from reward_model.reading.rows import Ambiguous, ReadOptions, is_blank
+from reward_model.reading.rows import Ambiguous, ReadOptions, is_blank, require_short
 from reward_model.rubric import RUBRIC
 from reward_model.support.errors import InputError, one_line
 
@@ -59,11 +59,14 @@ _BOOKKEEPING = {
 }
 # Two columns that disagree about one of these are no reason to stop.
 _INCIDENTAL = {"rater", "category", "model", "score"}
+_RUN_TOGETHER = re.compile(rf"({'|'.join(sorted(PLAN_WORDS))}|model)([ab])\b")
+# A nested object is not looked into once its dotted name is this long.
+_LONGEST_NAME = 500
 
 
 def words_of(text: str) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", text)).lower()
-    spaced = re.sub(rf"({'|'.join(PLAN_WORDS)}|model)([ab])\b", r"\1 \2", spaced)
+    spaced = _RUN_TOGETHER.sub(r"\1 \2", spaced)
     return re.findall(r"[^\W\d_]+|\d+", spaced)
 
 
@@ -116,7 +119,7 @@ def by_role(fields: dict[str, Any], options: ReadOptions) -> dict[Role, Any]:
         roles.pop(("plan", ""), None)
     for role, names in roles.items():
         filled = [name for name in names if not is_blank(flat[name])] or names
-        usual = [name for name in filled if role[0] in words_of(name)]
+        usual = [name for name in filled if role[0] in words_of(name)] if filled[1:] else filled
         first, *others = usual or filled
         if role[0] not in _INCIDENTAL and (rivals := [n for n in others if flat[n] != flat[first]]):
             wanted = "_".join(filter(None, role))
@@ -124,6 +127,7 @@ def by_role(fields: dict[str, Any], options: ReadOptions) -> dict[Role, Any]:
                 f"both {first!r} and {rivals[0]!r} could be the {wanted}; "
                 f"choose with --column {wanted}=NAME"
             )
+        require_short(flat[first], f"its {role[0]}")
         values[role] = flat[first]
     return values
 
@@ -165,7 +169,7 @@ def _flattened(
     for key, value in fields.items():
         name = f"{prefix}{key}"
         is_whole = name in options.columns.values() or not isinstance(value, dict)
-        if is_whole or "content" in value or "selected" in value:
+        if is_whole or len(name) > _LONGEST_NAME or "content" in value or "selected" in value:
             yield name, value
         else:
             yield from _flattened(value, options, f"{name}.")

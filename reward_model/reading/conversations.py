@@ -28,11 +28,7 @@ def texts_of(situation: Any, plans: Sequence[Any]) -> tuple[str, list[str]]:
     chats = [chat for plan in plans if (chat := _messages(plan))]
     if not chats:
         texts = list(map(as_text, plans))
-        alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))
-        shared, mark, _ = "".join(letters[0] for letters in alike).rpartition(_LAST_TURN)
-        if mark and not given:
-            return shared.strip(), [text[len(shared + mark) :].strip() for text in texts]
-        return given, texts
+        return (given, texts) if given else _split_transcripts(texts)
     if len(chats) < len(plans):
         raise BadRow("one plan is a list of messages and another is not")
     count = 0
@@ -41,6 +37,15 @@ def texts_of(situation: Any, plans: Sequence[Any]) -> tuple[str, list[str]]:
     shared = _transcript(chats[0][:count])
     whole = shared if given in shared else "\n\n".join(filter(None, (given, shared)))
     return whole, [_transcript(chat[count:]) for chat in chats]
+
+
+def _split_transcripts(texts: list[str]) -> tuple[str, list[str]]:
+    """Where each plan is a whole transcript, they part at the assistant's last shared turn."""
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))
+    shared, mark, _ = "".join(letters[0] for letters in alike).rpartition(_LAST_TURN)
+    if not mark:
+        return "", texts
+    return shared.strip(), [text[len(shared + mark) :].strip() for text in texts]
 
 
 def as_conversations(prompts: Any, plans: Sequence[Any]) -> list[Any] | None:

@@ -36,11 +36,11 @@ def decode(content: bytes, reading: Reading) -> str:
 
 
 def _legacy_encoding(content: bytes) -> str | None:
-    runs = re.findall(rb"[\x80-\xff]+", content)
-    if 10 * len(_UTF8.findall(content)) > len(runs):
+    runs = sum(1 for _ in re.finditer(rb"[\x80-\xff]+", content))
+    if 10 * sum(1 for _ in _UTF8.finditer(content)) > runs:
         return None  # UTF-8 with damage, or two files joined. Any one encoding would garble it.
     # Western text has its accents one at a time, and too few for a detector to go on.
-    if sum(map(len, runs)) < 2 * len(runs):
+    if len(content.translate(None, bytes(range(0x80)))) < 2 * runs:
         return min(("cp1252", "mac_roman"), key=lambda name: _oddness(content, name))
     best = charset_normalizer.from_bytes(content).best()
     return best.encoding if best else None

@@ -1,6 +1,6 @@
 """Labelling tools keep several people's answers in one record. Here each gets a row."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -8,13 +8,13 @@ from reward_model.reading.columns import NO_ROLE, role_of
 from reward_model.reading.json_rows import decoded
 from reward_model.reading.rows import Ambiguous, BadRow, Reading, Row
 from reward_model.reading.shapes import STATED
+from reward_model.support.text import first_few
 
 Fields = dict[str, Any]
 _RESPONSES = ".responses"
 
 
-def unwrap(reading: Reading, rows: Iterable[Row]) -> Iterator[Row]:
-    rows = list(rows)
+def unwrap(reading: Reading, rows: Sequence[Row]) -> Iterator[Row]:
     # Label Studio's CSV and JSON-MIN have the answer under whatever name the question has.
     questions = {name for row in rows for name, cell in row.fields.items() if _selected(cell)}
     for row in rows:
@@ -41,7 +41,7 @@ def _answers(fields: Fields, questions: set[str]) -> list[Fields | None]:
     if any(name.endswith(_RESPONSES) for name in fields):
         return _argilla(fields)
     if len(questions) > 1:
-        raise Ambiguous(f"it has several pairwise questions: {', '.join(sorted(questions))}")
+        raise Ambiguous(f"it has several pairwise questions: {first_few(sorted(questions))}")
     for name in questions:
         task = {key: cell for key, cell in fields.items() if key != name}
         side = _side(_selected(fields.get(name)))

@@ -1,12 +1,13 @@
 """From a file's rows to its pairs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from math import comb
 from statistics import fmean
 
-from reward_model.preferences import MAX_PLANS, Case, Pair
-from reward_model.reading import shapes
+from reward_model.preferences import Case, Pair
+from reward_model.reading import limits, shapes
 from reward_model.reading.columns import role_of, unread, unrecognised
 from reward_model.reading.rows import Ambiguous, BadRow, Reading, Row, is_blank
 from reward_model.reading.verdicts import Entry, Verdict, number
@@ -36,11 +37,15 @@ def pairs_of(reading: Reading, rows: Iterable[Row]) -> list[Pair]:
                 continue
             key = (found.situation, as_read(shapes.optional_text(found.values, "rater") or ""))
             if found.plans[0].label or gathered.setdefault(key, found) is found:
+                _spend(reading, found.situation, [plan.text for plan in found.plans])
                 comparisons.append(found)
-            elif found.plans[0].text in (plan.text for plan in gathered[key].plans):
+                continue
+            earlier, (new,) = [plan.text for plan in gathered[key].plans], found.plans
+            if new.text in earlier:
                 raise BadRow("this plan is listed twice for its situation; is the rater named?")
-            else:
-                gathered[key].plans += found.plans
+            shapes.require_few_plans(len(earlier) + 1)
+            _spend(reading, found.situation, [new.text], earlier)
+            gathered[key].plans.append(new)
     if first:
         roles = {role for comparison in comparisons for role in comparison.values}
         named = set(map(role_of, reading.options.columns))
@@ -75,10 +80,20 @@ def cases_of(reading: Reading, rows: Iterable[Row]) -> list[Case]:
             )
             case = cases.setdefault(new.situation, new)
             texts = [encodable(plan.text) for plan in plans if plan.text.strip()]
-            case.plans = list(dict.fromkeys(case.plans + texts))
-            if len(case.plans) > MAX_PLANS:
-                raise BadRow(f"its situation has more than {MAX_PLANS} plans")
+            added = [text for text in dict.fromkeys(texts) if text not in case.plans]
+            shapes.require_few_plans(len(case.plans) + len(added))
+            _spend(reading, situation, added, case.plans)
+            case.plans += added
     return list(cases.values())
+
+
+def _spend(reading: Reading, situation: str, plans: list[str], earlier: Sequence[str] = ()) -> None:
+    """Counts the pairs that these plans add, before any is made."""
+    pairs = comb(len(earlier) + len(plans), 2) - comb(len(earlier), 2)
+    reading.spend(limits.PAIRS, pairs)
+    own = sum(map(len, plans)) * (len(earlier) + len(plans) - 1)
+    theirs = sum(map(len, earlier)) * len(plans)
+    reading.spend(limits.PAIR_TEXT, pairs * len(situation) + own + theirs)
 
 
 def _comparison(reading: Reading, row: Row) -> _Comparison | None:
@@ -120,8 +135,6 @@ def _by_mean_rating(comparison: _Comparison) -> Verdict | None:
 
 def _pairs(reading: Reading, comparison: _Comparison) -> list[Pair]:
     place, plans, values = comparison.place, comparison.plans, comparison.values
-    if len(plans) > MAX_PLANS:
-        raise BadRow(f"it has {len(plans)} plans, and the most is {MAX_PLANS}")
     stated = shapes.stated_verdict(plans, values, reading.options)
     if (verdict := stated or _by_mean_rating(comparison)) is None:
         reading.count("rows with no judgment left out", place)

@@ -1,6 +1,7 @@
 """A row of any file, and the account kept while a file is read."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,6 +9,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from reward_model.preferences import MAX_CHARACTERS
+from reward_model.reading.limits import Limit
 from reward_model.support.errors import InputError, explain
 from reward_model.support.text import printable
 
@@ -47,18 +50,32 @@ class Reading:
         self.options = options
         self.sha256 = ""
         self._remarks: list[str] = []
-        self._counted: dict[str, list[str]] = {}
+        self._counts: Counter[str] = Counter()
+        self._first_places: dict[str, str] = {}
+        self._spent: Counter[Limit] = Counter()
+
+    def require(self, limit: Limit, amount: int) -> None:
+        if amount > limit.most:
+            raise InputError(
+                f"{self.name} has over {limit.most:,} {limit.unit}, the most for one file"
+            )
+
+    def spend(self, limit: Limit, amount: int = 1) -> None:
+        """As `require`, for the sum of the amounts so far."""
+        self._spent[limit] += amount
+        self.require(limit, self._spent[limit])
 
     def remark(self, text: str) -> None:
         self._remarks.append(text)
 
     def count(self, what: str, place: str) -> None:
-        self._counted.setdefault(what, []).append(place)
+        self._counts[what] += 1
+        self._first_places.setdefault(what, place)
 
     def notes(self) -> list[str]:
         return self._remarks + [
-            f"{what}: {len(places)} (first at {places[0]})"
-            for what, places in self._counted.items()
+            f"{what}: {count} (first at {self._first_places[what]})"
+            for what, count in self._counts.items()
         ]
 
     def warn(self) -> None:
@@ -77,6 +94,11 @@ class Reading:
             if isinstance(fault, Ambiguous) or not self.options.skip_bad_rows:
                 raise InputError(f"{self.name}, {place}: {cause}") from fault
             self.count("bad rows left out", f"{place}: {cause}")
+
+
+def require_short(value: object, what: str) -> None:
+    if isinstance(value, str) and len(value) > MAX_CHARACTERS:
+        raise BadRow(f"{what} has over {MAX_CHARACTERS:,} characters")
 
 
 def is_blank(value: object) -> bool:

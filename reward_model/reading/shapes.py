@@ -3,11 +3,19 @@
 import re
 from typing import Any
 
-from reward_model.preferences import FORMAT_VERSION
+from reward_model.preferences import FORMAT_VERSION, MAX_PLANS
 from reward_model.reading.columns import LETTERS, Role, by_role, role_of, roles_in
 from reward_model.reading.conversations import as_conversations, as_text, texts_of
 from reward_model.reading.json_rows import decoded
-from reward_model.reading.rows import Ambiguous, BadRow, Reading, ReadOptions, Row, is_blank
+from reward_model.reading.rows import (
+    Ambiguous,
+    BadRow,
+    Reading,
+    ReadOptions,
+    Row,
+    is_blank,
+    require_short,
+)
 from reward_model.reading.verdicts import Entry, Verdict, number, read_order, read_winner
 from reward_model.rubric import RUBRIC
 from reward_model.support.errors import require_known_version
@@ -62,6 +70,7 @@ def plans_in(values: Values, options: ReadOptions) -> tuple[str, list[Entry]]:
         labels = _spread_list(values, options)
     elif not labels and ONE_PLAN in values:
         labels = [""]
+    require_few_plans(len(labels))
     if not set(labels) & set(LETTERS):  # Beside plans 1 and 2, "left" is about the first.
         for letter, label in zip(LETTERS, labels, strict=False):
             sided = [kind for kind, side in values if side == letter and kind != "winner"]
@@ -72,9 +81,16 @@ def plans_in(values: Values, options: ReadOptions) -> tuple[str, list[Entry]]:
     if cells and (chats := as_conversations(situation, cells)):
         cells, situation = chats, None
     situation, texts = texts_of(situation, cells)
+    require_short(situation, "its situation")
+    require_short(max(texts, key=len, default=""), "its plan")
     return situation, [
         _entry(label, text, values) for label, text in zip(labels, texts, strict=True)
     ]
+
+
+def require_few_plans(count: int) -> None:
+    if count > MAX_PLANS:
+        raise BadRow(f"its situation has more than {MAX_PLANS} plans")
 
 
 def _spread_list(values: Values, options: ReadOptions) -> list[str]:
@@ -84,6 +100,7 @@ def _spread_list(values: Values, options: ReadOptions) -> list[str]:
         return []
     if not isinstance(items, list):
         raise BadRow("the plans are not a list")
+    require_few_plans(len(items))
     labels = [str(place) for place in range(1, len(items) + 1)]
     for kind in ("rank", "score"):
         if not is_blank(beside := decoded(values.get((kind, "")))):

@@ -1,6 +1,5 @@
 """What people write to say which plan is better, and how good each is."""
 
-import math
 import re
 import shlex
 from collections.abc import Mapping
@@ -11,6 +10,7 @@ from reward_model.preferences import Ratings
 from reward_model.reading.columns import LETTERS, PLAN_WORDS, SIDES, words_of
 from reward_model.reading.conversations import as_text
 from reward_model.reading.json_rows import decoded
+from reward_model.reading.limits import MAX_NUMBER
 from reward_model.reading.rows import Ambiguous, BadRow, is_blank
 from reward_model.support.errors import one_line
 
@@ -27,7 +27,7 @@ _TIE = re.compile(
 _NO_ANSWER = {"", "n/a", "n.a", "na", "nan", "null", "skip", "skipped", "unsure", "not sure"}
 _NO_ANSWER |= {"can't decide", "can’t decide", "cannot decide", "don't know", "don’t know"}
 _NUMBER = re.compile(
-    r"([-+]?(?:\d+(?:\.\d*|,\d{1,2})?|\.\d+)(?:e[-+]?\d+)?)(?: ?/ ?\d+| *[-–:=(]? *[^\W\d].*)?",
+    r"([-+]?(?:\d+(?:\.\d*|,\d{1,2})?|\.\d+)(?:e[-+]?\d+)?)(?: ?/ ?\d+| *+[-–:=(]? *[^\W\d].*)?",
     re.I,
 )
 
@@ -57,9 +57,10 @@ def number(value: Any, what: str) -> float | None:
     text = as_text(value).strip().replace("\N{MINUS SIGN}", "-")
     if _is_no_answer(text):
         return None
-    found = _NUMBER.fullmatch(text)
-    if not found or not math.isfinite(result := float(found[1].replace(",", "."))):
+    if not (found := _NUMBER.fullmatch(text)):
         raise BadRow(f"the {what} {one_line(text, 40)!r} is not a number")
+    if abs(result := float(found[1].replace(",", "."))) > MAX_NUMBER:
+        raise BadRow(f"the {what} {one_line(text, 40)!r} is beyond ±{MAX_NUMBER:.0e}")
     return result
 
 

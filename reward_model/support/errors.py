@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from fastapi.exceptions import RequestValidationError
     from pydantic import ValidationError
 
 
@@ -29,7 +30,7 @@ def one_line(text: object, limit: int = 300) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
-def explain(error: "ValidationError") -> str:
+def explain(error: "ValidationError | RequestValidationError") -> str:
     """The first few problems of a failed validation, as `field: problem`."""
     problems = []
     for problem in error.errors()[:3]:

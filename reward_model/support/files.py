@@ -1,6 +1,7 @@
-"""Writing files so that a crash leaves the old state or the new, never half of one."""
+"""Reading files within a limit, and writing them so that a crash never leaves half of one."""
 
 import fcntl
+import io
 import os
 import shutil
 import tempfile
@@ -12,6 +13,28 @@ from pathlib import Path
 from reward_model.support.errors import InputError
 
 PARTIAL_PREFIX = ".partial-"
+MAX_FILE_BYTES = 512 << 20
+
+
+def read_whole(path: Path) -> bytes:
+    with path.open("rb") as file:
+        _require_fit(os.fstat(file.fileno()).st_size, path)
+        # A pipe has no size to ask for.
+        content = io.BytesIO()
+        content.writelines(blocks_of(file, path))
+    return content.getvalue()
+
+
+def blocks_of(file: io.BufferedIOBase, name: object) -> Iterator[bytes]:
+    size = 0
+    while block := file.read(1 << 20):
+        _require_fit(size := size + len(block), name)
+        yield block
+
+
+def _require_fit(size: int, name: object) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{name} holds over {MAX_FILE_BYTES >> 20} MiB, the most for one file")
 
 
 def make_writable_folder(folder: Path) -> None:

@@ -3,17 +3,23 @@
 import fcntl
 import io
 import json
+import logging
 import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from reward_model.support.errors import InputError, explain, require_known_version
-from reward_model.support.files import make_writable_folder, write_atomically
+from reward_model.support.errors import InputError
+from reward_model.support.files import make_writable_folder, read_whole, write_atomically
+from reward_model.support.stored import parse_stored
+
+log = logging.getLogger(__name__)
 
 Line = TypeVar("Line", bound=BaseModel)
+_OPENING = b'{"version":'
+_DAMAGED = "{}: {}; mend that line, or choose another --out"
 
 
 class Journal(Generic[Line]):
@@ -21,17 +27,21 @@ class Journal(Generic[Line]):
         self._path = path.resolve()
         make_writable_folder(self._path.parent)
         self._file = _locked(self._path)
-        self._file.seek(0)
-        # Kept as they are, with any fields that another tool has added.
-        self._lines = [line for line in self._file.read().split(b"\n") if line.strip()]
-        self._size = self._file.tell()
         try:
-            self.records = [
-                _parse(kind, f"{path}, line {n}", line) for n, line in enumerate(self._lines, 1)
-            ]
-        except InputError:
+            content = read_whole(self._path)
+            *lines, unended = content.split(b"\n")
+            torn = unended if _is_torn(unended) else b""
+            lines += [] if torn else [unended]
+            self.records = _records(kind, path, lines)
+        except BaseException:
             self.close()
             raise
+        # Kept as they are, with any fields that another tool has added.
+        self._lines = [line for line in lines if line.strip()]
+        self._size = len(content) - len(torn)
+        if torn:
+            log.warning("%s: the last line was cut short as it was written, and is dropped", path)
+            self._file.truncate(self._size)
 
     def add(self, record: Line, line: str) -> None:
         self._require_in_place()
@@ -76,16 +86,16 @@ class Journal(Generic[Line]):
 
 def read_journal(path: Path, kind: type[Line]) -> list[Line]:
     """The records so far, while another process may be adding one."""
-    *lines, unended = path.read_bytes().split(b"\n") if path.exists() else [b""]
-    records = [
-        _parse(kind, f"{path}, line {n}", line) for n, line in enumerate(lines, 1) if line.strip()
-    ]
+    *lines, unended = read_whole(path).split(b"\n") if path.exists() else [b""]
+    records = _records(kind, path, lines)
     with suppress(InputError):
-        records.append(_parse(kind, str(path), unended))
+        records += _records(kind, path, [unended])
     return records
 
 
 def _locked(path: Path) -> io.FileIO:
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write to {path}: it is not a plain file")
     try:
         file = io.FileIO(path, "a+")
     except OSError as error:
@@ -98,16 +108,19 @@ def _locked(path: Path) -> io.FileIO:
     return file
 
 
-def _parse(kind: type[Line], place: str, line: bytes) -> Line:
-    try:
-        fields = json.loads(line)
-        if isinstance(fields, dict):
-            require_known_version(
-                fields.get("version"), kind.model_fields["version"].default, place
-            )
-        return kind.model_validate(fields)
-    except InputError:
-        raise
-    except (ValueError, RecursionError) as error:
-        cause = explain(error) if isinstance(error, ValidationError) else "not JSON"
-        raise InputError(f"{place}: {cause}; mend that line, or choose another --out") from error
+def _records(kind: type[Line], path: Path, lines: list[bytes]) -> list[Line]:
+    return [
+        parse_stored(kind, line, f"{path}, line {number}", _DAMAGED)
+        for number, line in enumerate(lines, 1)
+        if line.strip()
+    ]
+
+
+def _is_torn(unended: bytes) -> bool:
+    """Whether it is the start of one of our lines, as a crash leaves it. That was never saved."""
+    if not unended or not _OPENING.startswith(unended[: len(_OPENING)]):
+        return False
+    with suppress(ValueError, RecursionError):
+        json.loads(unended)
+        return False
+    return True

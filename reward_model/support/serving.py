@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import re
 import secrets
 import socket
 import sys
@@ -11,14 +12,22 @@ from urllib.parse import urlsplit
 import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
 from reward_model.settings import TOKEN_SETTING
-from reward_model.support.errors import InputError
+from reward_model.support.errors import InputError, explain
 from reward_model.support.text import encodable
 
 MAX_REQUEST_BYTES = 4 << 20
-_POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+# How long Ctrl-C waits for a client that has stalled.
+GRACE_SECONDS = 5
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+}
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -29,6 +38,8 @@ def listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
         raise InputError(f"cannot listen on {host}, port {port}: {cause}") from error
+    except TypeError as error:  # What the socket raises for a name that it cannot encode.
+        raise InputError(f"cannot listen on {host!r}: it is no host's name") from error
 
 
 def serve(site: FastAPI, listener: socket.socket) -> None:
@@ -40,23 +51,37 @@ def serve(site: FastAPI, listener: socket.socket) -> None:
     guard(site, token)
     address = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
     print(f"{address}#{token}" if token else address, flush=True)
-    config = uvicorn.Config(site, ws="none", lifespan="off", log_config=None, access_log=False)
     try:
-        uvicorn.Server(config).run([listener])
+        server_for(site).run([listener])
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)
 
 
+def server_for(site: FastAPI) -> uvicorn.Server:
+    config = uvicorn.Config(
+        site,
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=GRACE_SECONDS,
+    )
+    return uvicorn.Server(config)
+
+
 def token_for(host: str) -> str | None:
-    made_up = None if ipaddress.ip_address(host).is_loopback else secrets.token_urlsafe()
-    return os.environ.get(TOKEN_SETTING) or made_up
+    chosen = os.environ.get(TOKEN_SETTING, "")
+    # A browser would change these in the address, and the page would then send a wrong token.
+    if re.search(r'[^!-~]|["<>`]', chosen):
+        raise InputError(f'{TOKEN_SETTING} must be ASCII, with no space and none of " < > `')
+    return chosen or (None if ipaddress.ip_address(host).is_loopback else secrets.token_urlsafe())
 
 
 def guard(site: FastAPI, token: str | None) -> None:
     @site.middleware("http")
     async def check(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
         response = _refusal(request, token) or await answer(request)
-        response.headers.update({"Content-Security-Policy": _POLICY, "Cache-Control": "no-store"})
+        response.headers.update(_HEADERS)
         return response
 
     @site.exception_handler(InputError)
@@ -65,20 +90,26 @@ def guard(site: FastAPI, token: str | None) -> None:
 
     @site.exception_handler(RequestValidationError)
     def explain_bad_request(_: Request, error: RequestValidationError) -> Response:
-        problems = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:3]]
-        return _error(422, "; ".join(problems))
+        return _error(422, explain(error))
+
+    @site.exception_handler(HTTPException)
+    def explain_other_fault(_: Request, error: HTTPException) -> Response:
+        return _error(error.status_code, error.detail)
 
 
 def _refusal(request: Request, token: str | None) -> Response | None:
-    headers = request.headers
+    # The path that is routed. `request.url` is put together from the client's Host header.
+    headers, path = request.headers, request.scope["path"]
     host = headers.get("host", "")
-    if headers.get("origin", f"//{host}").partition("//")[2] != host:
+    # A browser sends no Origin for a picture or a link. A link to the page itself does no harm.
+    is_embedded = headers.get("sec-fetch-site") in ("cross-site", "same-site") and path != "/"
+    if is_embedded or headers.get("origin", f"//{host}").partition("//")[2] != host:
         return _error(403, "requests from other sites' pages are refused")
     if token is None:
         # Another site can point its own name at this machine.
         if not _is_local(host):
             return _error(403, "ask for localhost or 127.0.0.1")
-    elif request.url.path != "/" and not request.url.path.startswith("/static/"):
+    elif path != "/" and not path.startswith("/static/"):
         given = headers.get("authorization", "").removeprefix("Bearer ")
         if not secrets.compare_digest(given.encode(), token.encode()):
             return _error(401, "this needs the token at the end of the address that was printed")

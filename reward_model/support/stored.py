@@ -7,7 +7,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from reward_model.support.errors import InputError, explain, one_line, require_known_version
-from reward_model.support.files import write_atomically
+from reward_model.support.files import read_whole, write_atomically
 
 Stored = TypeVar("Stored", bound=BaseModel)
 
@@ -17,13 +17,21 @@ def write_stored(record: BaseModel, path: Path) -> None:
 
 
 def read_stored(kind: type[Stored], path: Path) -> Stored:
+    return parse_stored(kind, read_whole(path), path)
+
+
+def parse_stored(
+    kind: type[Stored], content: bytes | str, place: object, damaged: str = "{} is damaged: {}"
+) -> Stored:
+    """`damaged` words the error, from the place and the cause."""
     try:
-        fields = json.loads(path.read_bytes())
+        fields = json.loads(content)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is damaged: {one_line(error)}") from error
+        raise InputError(damaged.format(place, f"not JSON ({one_line(error)})")) from error
+    # First, since a newer format may have other fields.
     if isinstance(fields, dict):
-        require_known_version(fields.get("version"), kind.model_fields["version"].default, path)
+        require_known_version(fields.get("version"), kind.model_fields["version"].default, place)
     try:
         return kind.model_validate(fields)
     except ValidationError as error:
-        raise InputError(f"{path} is damaged: {explain(error)}") from error
+        raise InputError(damaged.format(place, explain(error))) from error

@@ -33,6 +33,9 @@ def run_commands(app: typer.Typer, arguments: list[str] | None = None) -> None:
     except (InputError, OSError) as error:
         print(f"error: {printable(one_line(error, 600))}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError:
+        print("error: out of memory; give it less at a time", file=sys.stderr)
+        sys.exit(2)
 
 
 def progress_bar() -> "Progress":

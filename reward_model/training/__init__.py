@@ -1,6 +1,5 @@
 """Bradley–Terry fine-tuning: first the heads on frozen features, then all together."""
 
-import hashlib
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -16,7 +15,7 @@ from reward_model.evaluation import evaluate, require_decided
 from reward_model.folder import CONFIG_FILE, SHIPPED, ModelConfig, read_config
 from reward_model.groups import shuffled_subjects
 from reward_model.model import RewardModel
-from reward_model.preferences import Pair
+from reward_model.preferences import Pair, digest_of
 from reward_model.reading import Judgments
 from reward_model.rubric import RUBRIC
 from reward_model.settings import TrainingSettings
@@ -47,8 +46,7 @@ def train(
     if not processes.is_main_process:
         progress = Progress(disable=True)
         progress.console.quiet = True
-    job = "".join([repr(settings), *(pair.as_line() for pair in (*pairs, *held_out))])
-    checkpoint = Checkpoint(out, hashlib.sha256(job.encode()).hexdigest())
+    checkpoint = Checkpoint(out, job=digest_of([*pairs, *held_out], repr(settings)))
     with ExitStack() as held:
         if processes.is_main_process:
             _claim(out, checkpoint, held)

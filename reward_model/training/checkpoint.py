@@ -8,8 +8,9 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from reward_model.folder import CHECKPOINT_FILE
-from reward_model.support.errors import InputError, one_line, require_known_version
-from reward_model.weights import read_weights, write_weights
+from reward_model.support.errors import InputError, one_line
+from reward_model.support.stored import parse_stored
+from reward_model.weights import read_weights, require_fit, write_weights
 
 
 class Epoch(BaseModel):
@@ -49,8 +50,11 @@ class Checkpoint:
             )
         return self._path.exists()
 
-    def read(self) -> tuple[History, dict[str, Tensor]]:
-        return self._history(), read_weights(self._path)
+    def read(self, like: Mapping[str, Tensor]) -> tuple[History, dict[str, Tensor]]:
+        """`like` are tensors that it must have. The base model may have changed meanwhile."""
+        tensors = read_weights(self._path)
+        require_fit(self._path, {name: tensors[name] for name in like if name in tensors}, like)
+        return self._history(), tensors
 
     def write(self, history: History, tensors: Mapping[str, Tensor]) -> None:
         write_weights(self._path, tensors, {"history": history.model_dump_json()})
@@ -61,8 +65,7 @@ class Checkpoint:
     def _history(self) -> History:
         try:
             with safe_open(self._path, "pt") as file:
-                history = History.model_validate_json((file.metadata() or {}).get("history", ""))
-        except (SafetensorError, ValueError) as error:
+                history = (file.metadata() or {}).get("history", "")
+        except SafetensorError as error:
             raise InputError(f"{self._path} is damaged: {one_line(error)}") from error
-        require_known_version(history.version, History.model_fields["version"].default, self._path)
-        return history
+        return parse_stored(History, history, self._path)

@@ -50,7 +50,7 @@ class FineTuning:
     def resume(self) -> bool:
         if not self._checkpoint.is_of_this_job():
             return False
-        self._history, tensors = self._checkpoint.read()
+        self._history, tensors = self._checkpoint.read(like=self._named_weights())
         state = self._optimizer.state_dict()
         for key, tensor in tensors.items():
             part, _, name = key.partition("/")
@@ -151,9 +151,12 @@ class FineTuning:
         if losses := [f"{k.replace('_', ' ')} {v:.3f}" for k, v in epoch if v is not None]:
             self._progress.console.print(f"Epoch {len(history.epochs) - 1}: {', '.join(losses)}")
 
+    def _named_weights(self) -> dict[str, Tensor]:
+        return {f"weights/{name}": weight for name, weight in self._weights.items()}
+
     def _save(self) -> None:
         if self._examples.processes.is_main_process:
-            tensors: dict[str, Tensor] = {f"weights/{n}": w for n, w in self._weights.items()}
+            tensors = self._named_weights()
             tensors |= {f"best/{name}": tensor for name, tensor in self._best.items()}
             for number, state in self._optimizer.state_dict()["state"].items():
                 tensors |= {f"{part}/{number}": tensor for part, tensor in state.items()}

@@ -7,7 +7,6 @@ drawn towards where it started, so a few judgments adjust an earlier model and d
 from collections.abc import Sequence
 
 import torch
-from accelerate.utils import gather_object
 from rich.progress import Progress
 from sklearn.linear_model import RidgeCV
 from torch import Tensor, nn
@@ -16,7 +15,7 @@ from reward_model.groups import Contest
 from reward_model.loss import Contests
 from reward_model.network import RewardNetwork, batches
 from reward_model.rubric import Attribute
-from reward_model.training.examples import Examples, renumbered
+from reward_model.training.examples import Example, Examples, renumbered
 
 # Enough for a linear head, and it bounds the work that a kill can lose before the first checkpoint.
 MAX_EXAMPLES = 500
@@ -42,15 +41,7 @@ def widen_raters(
 
 def fit_heads(network: RewardNetwork, examples: Examples, progress: Progress) -> None:
     items = sorted(examples.shuffled("heads")[:MAX_EXAMPLES], key=len)
-    passes = list(batches(items, len, network.tokens_per_pass))
-    own = examples.own_share(list(enumerate(passes)))
-    with torch.no_grad():
-        read = [
-            (number, network.features([e for item in some for e in item.inputs]).cpu())
-            for number, some in progress.track(own, description="Fitting the head")
-        ]
-    by_number = dict(gather_object(read))
-    features = torch.cat([by_number[number] for number in range(len(passes))])
+    features = _features(network, examples, items, progress)
 
     folds: list[list[Contest]] = [[] for _ in range(FOLDS)]
     fold_of: dict[object, int] = {}
@@ -64,6 +55,22 @@ def fit_heads(network: RewardNetwork, examples: Examples, progress: Progress) ->
         network.head.weight[0] = weights
         if network.raters:
             _fit_raters(network.raters, features, torch.cat([item.ratings for item in items]))
+
+
+def _features(
+    network: RewardNetwork, examples: Examples, items: list[Example], progress: Progress
+) -> Tensor:
+    """Each process fills in its own rows, and the sum has all. Gathering objects would pickle."""
+    passes = [
+        [encoded for item in some for encoded in item.inputs]
+        for some in batches(items, len, network.tokens_per_pass)
+    ]
+    features = torch.zeros(sum(map(len, passes)), network.head.in_features)
+    own = examples.own_share(list(zip(passes, features.split(list(map(len, passes))), strict=True)))
+    with torch.no_grad():
+        for inputs, rows in progress.track(own, description="Fitting the head"):
+            rows.copy_(network.features(inputs))
+    return examples.total(features).cpu()
 
 
 def _choose_penalty(features: Tensor, folds: list[list[Contest]], start: Tensor) -> float:
