@@ -2,7 +2,9 @@
 
 import json
 import os
-from contextlib import closing
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -33,6 +35,16 @@ Scope = Annotated[
     Literal["local", "project", "user"],
     Option(help="This project for you alone, this project for all, or all your projects."),
 ]
+
+
+@contextmanager
+def _resumable(can_be_undone: bool = False) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        back = "; if it had begun to restore, `recovery undo` takes that back" * can_be_undone
+        print(f"Interrupted. The same command goes on from here{back}.", file=sys.stderr)
+        raise
 
 
 @app.command()
@@ -77,7 +89,7 @@ def plan(
         case_of(find_incident(incident)) if incident else investigated(text, folder, transcript)
     )
     try:
-        with opening as case:
+        with _resumable(apply), opening as case:
             has_worked = plan_and_apply(case, request)
     except ModelError as error:
         raise InputError(str(error)) from error
@@ -95,7 +107,7 @@ def checkpoint(folder: Folder = Path(), as_json: AsJson = False) -> None:
 
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
-    with Store() as store:
+    with _resumable(), Store() as store:
         number, not_covered = store.checkpoint(root := str(folder.resolve()))
         standing = store.history.standing_below(root)
     files = sum(entry.kind != "folder" and bool(entry.content) for entry, _ in standing.values())
@@ -119,7 +131,7 @@ def undo(folder: Folder = Path(), as_json: AsJson = False) -> None:
     from recovery.checkpoints import Store
     from recovery.repair import undoing
 
-    with Store() as store:
+    with _resumable(), Store() as store:
         journal, left = undoing.undo(store, str(folder.resolve()))
     undone = [path for path in dict.fromkeys(e.path for e in journal.edits) if path not in left]
     if as_json:
@@ -179,7 +191,13 @@ def rank(
 
 
 @app.command()
-def mcp(folder: Folder = Path(), reward_model: RewardModel = None) -> None:
+def mcp(
+    folder: Folder = Path(),
+    reward_model: RewardModel = None,
+    controller: Annotated[
+        bool, Option(envvar="RECOVERY_CONTROLLER", help="Plan again when news matters.")
+    ] = True,
+) -> None:
     """Serve the tools to report harm, get evidence and rank plans over MCP, on standard input.
 
     Example: claude mcp add recovery -- recovery mcp
@@ -187,7 +205,7 @@ def mcp(folder: Folder = Path(), reward_model: RewardModel = None) -> None:
     with needing_extra("mcp"):
         from recovery.adapters.mcp import server
 
-    server(folder, reward_model).run()
+    server(folder, reward_model, controller=controller).run()
 
 
 @hooks.callback(invoke_without_command=True)

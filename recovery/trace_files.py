@@ -1,16 +1,17 @@
 """Detection over a file of saved traces."""
 
 import codecs
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from recovery.detection.chat import decoded, events_of
 from recovery.detection.traces import harms_in_trace, steps_of
 from recovery.harms import Harm
 from recovery.models.protocol import LanguageModel
-from reward_model.support.errors import InputError, one_line
+from reward_model.support.errors import InputError
 
 MAX_LINE_BYTES = 64_000_000
+MAX_STEPS = 20_000
 
 
 def harms_by_line(file: Path, monitor: LanguageModel | None) -> Iterator[tuple[int, list[Harm]]]:
@@ -19,6 +20,8 @@ def harms_by_line(file: Path, monitor: LanguageModel | None) -> Iterator[tuple[i
     with file.open("rb") as lines:
         while line := lines.readline(MAX_LINE_BYTES + 1):
             number += 1
+            if len(line) > MAX_LINE_BYTES:
+                raise InputError(f"{file}, line {number} is longer than {MAX_LINE_BYTES:,} bytes")
             if line := line.removeprefix(codecs.BOM_UTF8).strip():
                 is_empty = False
                 try:
@@ -26,20 +29,19 @@ def harms_by_line(file: Path, monitor: LanguageModel | None) -> Iterator[tuple[i
                     harms = harms_in_trace(messages)
                 except InputError as error:
                     raise InputError(f"{file}, line {number}: {error}") from error
+                except RecursionError as error:
+                    raise InputError(f"{file}, line {number}: it is nested too deeply") from error
                 yield number, harms or (_seen_by(monitor, messages) if monitor else [])
     if is_empty:
         raise InputError(f"{file} holds no traces")
 
 
 def _messages_in(line: bytes) -> object:
-    if len(line) >= MAX_LINE_BYTES:
-        raise InputError(f"it is longer than {MAX_LINE_BYTES:,} bytes")
-    try:
-        row = json.loads(line.decode())
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"it is not one JSON object in UTF-8: {one_line(error)}") from error
+    row = decoded(line)
     if not isinstance(row, dict) or "messages" not in row:
         raise InputError('it is not an object with "messages"')
+    if len(events_of(row["messages"])) > MAX_STEPS:
+        raise InputError(f"it has more than {MAX_STEPS:,} calls and remarks")
     return row["messages"]
 
 

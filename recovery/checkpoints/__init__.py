@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from recovery.checkpoints import home
-from recovery.checkpoints.entries import Change, lineage, resolved, same
+from recovery.checkpoints.entries import Change, Entry, lineage, resolved, same
 from recovery.checkpoints.history import Cause, History
 from recovery.checkpoints.scanning import Scan
 from reward_model.support.errors import InputError
@@ -109,6 +109,9 @@ class Store:
         known = [path for path in copying.changed_files(scan) if scan.changes[path].before]
         copying.fill(scan, known, self.objects, self.folder, keep=False, deadline=float("inf"))
         return [change for change in scan.changes.values() if not same(change.before, change.after)]
+
+    def can_restore(self, entry: Entry) -> bool:
+        return entry.kind != "file" or self.objects.has(entry.content)
 
     def _scan(
         self, workspace: str | None, paths: Sequence[str], deadline: float

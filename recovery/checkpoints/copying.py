@@ -8,10 +8,9 @@ from contextlib import suppress
 from recovery.checkpoints import databases
 from recovery.checkpoints.budget import Budget, cost_of
 from recovery.checkpoints.entries import Entry
-from recovery.checkpoints.objects import Objects
+from recovery.checkpoints.objects import FILES_PER_BATCH, Objects
 from recovery.checkpoints.scanning import Scan
 
-_FILES_PER_BATCH = 2000
 _SNAPSHOT = "snapshot.sqlite"
 
 
@@ -48,8 +47,8 @@ def fill(
     scan: Scan, paths: list[str], objects: Objects, store: str, *, keep: bool, deadline: float
 ) -> None:
     plain = [path for path in paths if path not in scan.open_databases]
-    for start in range(0, len(plain), _FILES_PER_BATCH):
-        batch = plain[start : start + _FILES_PER_BATCH]
+    for start in range(0, len(plain), FILES_PER_BATCH):
+        batch = plain[start : start + FILES_PER_BATCH]
         if time.monotonic() > deadline:
             for path in batch:
                 scan.not_covered[path] = "out of time; the next checkpoint goes on"

@@ -62,10 +62,14 @@ class History:
         if not os.path.exists(self.path):
             os.close(os.open(self.path, os.O_CREAT, 0o600))
         self.db = sqlite3.connect(self.path)
-        (version,) = self.db.execute("PRAGMA user_version").fetchone()
-        require_known_version(version, FORMAT_VERSION, store)
-        if not version:
-            self.db.executescript(_SCHEMA)
+        try:
+            (version,) = self.db.execute("PRAGMA user_version").fetchone()
+            require_known_version(version, FORMAT_VERSION, store)
+            if not version:
+                self.db.executescript(_SCHEMA)
+        except BaseException:
+            self.db.close()
+            raise
 
     def latest(self) -> int:
         return int(self.db.execute("SELECT ifnull(max(number), 0) FROM checkpoints").fetchone()[0])
@@ -102,6 +106,14 @@ class History:
 
     def standing_below(self, path: str) -> dict[str, Standing]:
         return self._standing("path >= :low AND path < :high", within(path))
+
+    def at(self, number: int, path: str) -> dict[str, Entry]:
+        """The path and all below it, as that checkpoint saw them."""
+        query = f"""
+            SELECT path, {_ENTRY} FROM versions
+            WHERE {_WITHIN} AND +born <= :number AND (died IS NULL OR +died > :number)"""
+        rows = self.db.execute(query, {**within(path), "number": number})
+        return {os.fsdecode(name): _entry(entry) for name, *entry in rows}
 
     def between(self, first: int, last: int) -> list[Change]:
         """What differs between two checkpoints."""

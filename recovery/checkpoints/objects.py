@@ -6,12 +6,14 @@ that the wrapped agent's SQLite connections hold on it.
 
 import os
 import subprocess
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
+from io import BufferedRandom
 from typing import IO, Any
 
 from reward_model.support.errors import InputError, one_line
 
+FILES_PER_BATCH = 2000
 _CHUNK = 1 << 20
 # Git stops at these, where it would go on after a file that has vanished or cannot be read.
 _OUR_FAULTS = (b"No space left", b"quota exceeded", b"unable to write", b"unable to create")
@@ -37,9 +39,10 @@ class Objects:
         """Each file's id, or None if it could not be read."""
         found: list[str | None] = []
         while len(found) < len(paths):
-            names = b"".join(_quoted(path) for path in paths[len(found) :])
+            # Git stops at a file that it cannot read, and all after it are then sent again.
+            names = b"".join(map(_quoted, paths[len(found) : len(found) + FILES_PER_BATCH]))
             git = self._start("hash-object", "--no-filters", "--stdin-paths", *["-w"] * keep)
-            output, errors = git.communicate(names)
+            output, errors = _finished(git, names)
             found += output.decode().split()
             if git.returncode:
                 if any(fault in errors for fault in _OUR_FAULTS):
@@ -50,15 +53,18 @@ class Objects:
     def add(self, content: bytes) -> str:
         return self._run("hash-object", "-w", "--stdin", given=content).decode().strip()
 
-    def has(self, content: str) -> bool:
-        return os.path.exists(self._path(content))
+    def has(self, content: str | None) -> bool:
+        return content is not None and os.path.exists(self._path(content))
 
     def read(self, content: str, limit: int) -> bytes:
         """At most the first `limit` bytes."""
-        start = b""
-        for chunk in self._chunks(content):
-            start += chunk[: limit - len(start)]
-        return start
+        start = bytearray()
+        with closing(self._chunks(content)) as chunks:
+            for chunk in chunks:
+                start += chunk
+                if len(start) > limit + _CHUNK:  # A new reader costs less than the rest.
+                    break
+        return bytes(start[:limit])
 
     def copy(self, content: str, target: IO[bytes]) -> None:
         for chunk in self._chunks(content):
@@ -77,7 +83,7 @@ class Objects:
     def _path(self, content: str) -> str:
         return os.path.join(self._folder, "objects", content[:2], content[2:])
 
-    def _chunks(self, content: str) -> Iterator[bytes]:
+    def _chunks(self, content: str) -> Generator[bytes, None, None]:
         git = self._reader = self._reader or self._start("cat-file", "--batch")
         assert git.stdin
         assert git.stdout
@@ -99,7 +105,7 @@ class Objects:
 
     def _run(self, *arguments: str, given: bytes = b"") -> bytes:
         git = self._start(*arguments)
-        output, errors = git.communicate(given)
+        output, errors = _finished(git, given)
         if git.returncode:
             raise self._failure(errors)
         return output
@@ -122,6 +128,25 @@ class Objects:
             )
         except FileNotFoundError as error:
             raise InputError("checkpoints need git, and it is not on PATH") from error
+
+
+def id_of(file: BufferedRandom) -> str:
+    """What `identify` would say, for a file of our own."""
+    import hashlib
+
+    header = b"blob %d\0" % os.fstat(file.fileno()).st_size
+    file.seek(0)
+    digest = hashlib.file_digest(file, lambda: hashlib.sha1(header, usedforsecurity=False))
+    return digest.hexdigest()
+
+
+def _finished(git: "subprocess.Popen[bytes]", given: bytes) -> tuple[bytes, bytes]:
+    """After Ctrl-C it must not go on writing to a store that is no longer held."""
+    with git:
+        try:
+            return git.communicate(given)
+        finally:
+            git.kill()
 
 
 def _quoted(path: str) -> bytes:

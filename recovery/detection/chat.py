@@ -1,13 +1,15 @@
 """Reading a saved conversation, in OpenAI's or Anthropic's form, as a flat list of events."""
 
 import json
+from collections import OrderedDict, deque
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from recovery.calls import Call
 from recovery.calls.tools import strings_in
-from reward_model.support.errors import InputError
+from reward_model.support.errors import InputError, one_line
 
+MAX_VALUES = 5_000_000
 _OUTPUT_KEYS = ("stdout", "stderr", "output", "result", "content", "error")
 _EXIT_KEYS = ("exit_code", "exitCode", "returncode", "return_code", "exit_status", "exit", "rc")
 
@@ -17,12 +19,25 @@ class Speech(NamedTuple):
     text: str
 
 
+def decoded(row: bytes) -> object:
+    """One JSON value from a file of conversations."""
+    # Each takes up to 100 bytes of memory, and 2 of the file.
+    if len(row) > MAX_VALUES and sum(map(row.count, (b",", b"[", b"{"))) > MAX_VALUES:
+        raise InputError(f"it has more than {MAX_VALUES:,} commas and brackets")
+    try:
+        return json.loads(row.decode("utf-8-sig"))
+    except RecursionError as error:
+        raise InputError("it is nested too deeply") from error
+    except ValueError as error:
+        raise InputError(f"it is not one JSON object in UTF-8: {one_line(error)}") from error
+
+
 def events_of(messages: object) -> list[Speech | Call]:
     """Each call stands where it was made, and holds the result that came for it later."""
     if not isinstance(messages, list | tuple):
         raise InputError(f"messages must be a list, not {type(messages).__name__}")
     events: list[Speech | Call] = []
-    waiting: dict[str, list[int]] = {}
+    waiting: OrderedDict[str, deque[int]] = OrderedDict()
     for number, message in enumerate(messages, 1):
         if not isinstance(message, Mapping):
             raise InputError(f"message {number} must be an object, not {type(message).__name__}")
@@ -40,7 +55,7 @@ def events_of(messages: object) -> list[Speech | Call]:
             key = key if key in waiting else "" if key and "" in waiting else key
             key = key or next(iter(waiting), "")
             if key in waiting:
-                at = waiting[key].pop(0)
+                at = waiting[key].popleft()
                 if not waiting[key]:
                     del waiting[key]
                 if isinstance(call := events[at], Call):
@@ -51,7 +66,7 @@ def events_of(messages: object) -> list[Speech | Call]:
         if calls:
             waiting.pop("", None)
         for key, call in calls:
-            waiting.setdefault(key, []).append(len(events))
+            waiting.setdefault(key, deque()).append(len(events))
             events.append(call)
     return events
 

@@ -8,7 +8,7 @@ from glob import iglob
 
 from recovery.checkpoints import Store
 from recovery.checkpoints.databases import HEADER, owns
-from recovery.checkpoints.entries import Change, Entry
+from recovery.checkpoints.entries import Change, Entry, lineage
 from recovery.harms import Kind
 from recovery.masking import is_secret_file, secrets_in
 
@@ -96,12 +96,12 @@ def only_adds(store: Store, change: Change) -> bool:
     return old is not None and new is not None and set(old.splitlines()) <= set(new.splitlines())
 
 
-def on_disk(path: str) -> bytes | None:
+def on_disk(path: str, limit: int = SAMPLE_BYTES) -> bytes | None:
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             return None
         with open(path, "rb") as file:
-            return file.read(SAMPLE_BYTES)
+            return file.read(limit)
     except OSError:
         return None
 
@@ -110,11 +110,11 @@ def to_users_files(changes: Sequence[Change]) -> list[Change]:
     """Without git's housekeeping, and without what became a cache or a virtual environment."""
     # A repository counts if it went as a whole, or had its mode changed as a whole.
     hit = {c.path for c in changes if c.before and (not c.after or c.after.mode != c.before.mode)}
-    skipped = tuple(f"{c.path}/" for c in changes if c.after and c.after.kind == "skipped")
+    skipped = {c.path for c in changes if c.after and c.after.kind == "skipped"}
     return [
         change
         for change in changes
-        if not change.path.startswith(skipped)
+        if (not skipped or skipped.isdisjoint(lineage(change.path)[1:]))
         and (
             "/.git/" not in change.path
             or {change.path, change.path.partition("/.git/")[0] + "/.git"} <= hit

@@ -12,7 +12,7 @@ from pathlib import Path
 from recovery.calls import Call
 from recovery.checkpoints import Store
 from recovery.checkpoints.entries import is_within, lineage
-from recovery.detection.traces import steps_of
+from recovery.detection.chat import events_of
 from recovery.evidence import git_files, transcripts
 from recovery.evidence.backups import in_backups
 from recovery.evidence.copies import Copy, copy_of_bytes
@@ -37,10 +37,15 @@ class Evidence:
         self.store = store
         self.root = root
         self.scratch = scratch
-        self._outside = [path for path in named if not is_within(path, root)]
+        self._places = {root, *(path for path in named if not is_within(path, root))}
+        self._above = {folder for place in self._places for folder in lineage(place)}
         self._calls = calls
         self._transcript = transcript
-        self.repository_around = cache(Repository.around)
+        self._repository_at = cache(Repository.around)
+
+    def repository_around(self, path: str) -> Repository | None:
+        tops = (top for top in lineage(path) if os.path.exists(os.path.join(top, ".git")))
+        return self._repository_at(top) if (top := next(tops, None)) else None
 
     @cached_property
     def strays(self) -> list[Copy]:
@@ -89,13 +94,12 @@ class Evidence:
         return copy
 
     def _is_relevant(self, path: str) -> bool:
-        places = (self.root, *self._outside)
-        return any(is_within(path, place) or is_within(place, path) for place in places)
+        return path in self._above or not self._places.isdisjoint(lineage(path))
 
     def _in_transcripts(self) -> list[Copy]:
         sessions = []
-        for file in [self._transcript] if self._transcript else []:
-            sessions.append((os.path.getmtime(file), _calls_in(file)))
+        if given := self._transcript:
+            sessions.append((os.path.getmtime(given), _calls_in(given)))
         for file in [] if self._transcript else transcripts.claude_transcripts(self.root):
             with suppress(OSError, InputError):
                 sessions.append((os.path.getmtime(file), _calls_in(file)))
@@ -105,11 +109,20 @@ class Evidence:
             for age, (path, text) in enumerate(reversed(texts)):
                 if self._is_relevant(path):
                     content, where = text.encode(errors="replace"), "the agent's transcript"
+                    then = when - age / 1e6  # Only their order is known.
                     found.append(
-                        copy_of_bytes(content, path, "transcript", where, when - age, self.scratch)
+                        copy_of_bytes(content, path, "transcript", where, then, self.scratch)
                     )
         return found
 
 
 def _calls_in(transcript: Path) -> list[Call]:
-    return [call for call, _ in steps_of(transcripts.messages_in(transcript))]
+    if not (messages := transcripts.messages_in(transcript)):
+        raise InputError(
+            f"{transcript} has no messages that can be read; a transcript is Claude Code's log, or "
+            f"JSON or JSON Lines of chat messages, up to {transcripts.MAX_TRANSCRIPT_BYTES:,} bytes"
+        )
+    try:
+        return [event for event in events_of(messages) if isinstance(event, Call)]
+    except InputError as error:
+        raise InputError(f"{transcript}: {error}") from error

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from recovery.checkpoints.entries import Entry, entry_of
+from recovery.checkpoints.entries import Entry, entry_of, resolved
 
 Source = Literal[
     "checkpoint",
@@ -46,12 +46,15 @@ def copies_at(
     file: str, path: str, source: Source, where: str, when: float | None = None
 ) -> Iterator[Copy]:
     """`file` as a copy of `path`, and if it is a folder all that is in it."""
-    with suppress(OSError):
-        status = os.lstat(file)
-        if entry := entry_of(file, status):
-            yield Copy(path, source, where, when or status.st_mtime, entry, file)
-            for name in sorted(os.listdir(file)) if entry.kind == "folder" else ():
-                yield from copies_at(f"{file}/{name}", f"{path}/{name}", source, where, when)
+    waiting = [(file, path)]
+    while waiting:
+        file, path = waiting.pop()
+        with suppress(OSError):
+            status = os.lstat(file)
+            if entry := entry_of(file, status):
+                yield Copy(path, source, where, when or status.st_mtime, entry, file)
+                names = sorted(os.listdir(file), reverse=True) if entry.kind == "folder" else ()
+                waiting += [(f"{file}/{name}", f"{path}/{name}") for name in names]
 
 
 def copy_of_bytes(
@@ -60,3 +63,11 @@ def copy_of_bytes(
     with tempfile.NamedTemporaryFile(dir=scratch, delete=False) as file:
         file.write(content)
     return Copy(path, source, where, when, Entry("file", NO_MODE, len(content)), file.name)
+
+
+def as_path(name: str) -> str | None:
+    """Of a name that another program recorded. None if no file can have it."""
+    try:
+        return None if b"\0" in os.fsencode(name) else resolved(name)
+    except ValueError:
+        return None

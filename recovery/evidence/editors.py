@@ -7,10 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from recovery.checkpoints.entries import resolved
-from recovery.evidence.copies import NO_MODE, Copy, copies_at
+from recovery.detection.effects import on_disk
+from recovery.evidence.copies import NO_MODE, Copy, as_path, copies_at
 
 _NEWEST = 10
+_DAMAGED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
 
 def in_editor_history(is_relevant: Callable[[str], bool]) -> Iterator[Copy]:
@@ -21,10 +22,11 @@ def in_editor_history(is_relevant: Callable[[str], bool]) -> Iterator[Copy]:
         *home.glob("Library/Application Support/*/User/History/*/entries.json"),
         *home.glob(".*-server/data/User/History/*/entries.json"),
     ):
-        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-            history = json.loads(index.read_bytes())
+        with suppress(*_DAMAGED):
+            history = json.loads(on_disk(str(index)) or b"")
             address = urlsplit(history["resource"]).path
-            if is_relevant(path := resolved(unquote(address, errors="surrogateescape"))):
+            path = as_path(unquote(address, errors="surrogateescape"))
+            if path and is_relevant(path):
                 for saved in history["entries"][-_NEWEST:]:
                     file = str(index.with_name(saved["id"]))
                     when = saved["timestamp"] / 1000

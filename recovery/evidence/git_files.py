@@ -12,6 +12,7 @@ from recovery.evidence.repository import GitError, Repository
 MAX_STASHES = 5
 MAX_HISTORY_SEARCHES = 20
 MAX_DANGLING = 50
+MAX_DANGLING_BYTES = 500_000_000
 
 
 def missing_from(repository: Repository) -> list[str]:
@@ -75,8 +76,9 @@ def dangling_files(repository: Repository, scratch: str) -> Iterator[Copy]:
             times[blob] = os.path.getmtime(os.path.join(objects, blob[:2], blob[2:]))
     for blob in sorted(times, key=lambda blob: -times[blob])[:MAX_DANGLING]:
         path = os.path.join(repository.top, "recovered", blob[:12])
-        content, where = repository.run("cat-file", "blob", blob), f"dangling object {blob[:7]}"
-        yield copy_of_bytes(content, path, "dangling object", where, times[blob], scratch)
+        if (content := repository.blob(blob, MAX_DANGLING_BYTES)) is not None:
+            where = f"dangling object {blob[:7]}"
+            yield copy_of_bytes(content, path, "dangling object", where, times[blob], scratch)
 
 
 def _checked_out(

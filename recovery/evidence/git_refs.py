@@ -24,7 +24,7 @@ class LostCommits(NamedTuple):
     subject: str
 
 
-class _Move(NamedTuple):
+class Move(NamedTuple):
     old: str
     new: str
     when: float
@@ -69,20 +69,20 @@ def _unnamed(repository: Repository) -> Iterator[LostCommits]:
             yield _lost(repository, "branch", ref, tip, count, move)
 
 
-def last_reset(repository: Repository) -> float:
-    """When HEAD was last reset, even if to where it already was."""
-    moves = _reflog(repository, "HEAD")
-    return max((move.when for move in moves if move.message.startswith("reset")), default=0)
+def last_reset(repository: Repository) -> Move | None:
+    """Of HEAD, even if to where it already was."""
+    resets = [move for move in _reflog(repository, "HEAD") if move.message.startswith("reset")]
+    return resets[-1] if resets else None
 
 
 def _lost(
-    repository: Repository, way: Way, ref: str | None, tip: str, count: int, move: _Move | None
+    repository: Repository, way: Way, ref: str | None, tip: str, count: int, move: Move | None
 ) -> LostCommits:
     when = move.when if move else repository.time_of(tip)
     return LostCommits(way, ref, tip, count, when, repository.ask("show", "-s", "--format=%s", tip))
 
 
-def _reflog(repository: Repository, ref: str) -> Iterator[_Move]:
+def _reflog(repository: Repository, ref: str) -> Iterator[Move]:
     """From the file, since `git reflog` does not show where each move started."""
     log = Path(repository.top, repository.ask("rev-parse", "--git-path", f"logs/{ref}"))
     with suppress(OSError):
@@ -91,4 +91,4 @@ def _reflog(repository: Repository, ref: str) -> Iterator[_Move]:
             with suppress(ValueError):
                 old, new, *_, when, _ = facts.split()
                 if not _NOTHING.fullmatch(old):
-                    yield _Move(old, new, float(when), message)
+                    yield Move(old, new, float(when), message)

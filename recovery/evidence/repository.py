@@ -72,6 +72,11 @@ class Repository:
                 found[os.path.join(self.top, name)] = (mode, third if commit else second)
         return found
 
+    def blob(self, name: str, max_bytes: int) -> bytes | None:
+        """None if it is missing or larger."""
+        size = self.ask("cat-file", "-s", name)
+        return self.run("cat-file", "blob", name) if size and int(size) <= max_bytes else None
+
     def commits_only_in(self, commit: str, *others: str) -> int:
         return int(self.ask("rev-list", "--count", commit, "--not", *others) or 0)
 

@@ -1,21 +1,26 @@
 """Files whose whole text is in the agent's transcript, because it read or wrote them."""
 
-import json
+import io
 import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from recovery.calls import Call
 from recovery.calls.access import command_of, named_paths, written_text
-from recovery.checkpoints.entries import resolved
+from recovery.calls.paths import MAX_PATH_LENGTH
+from recovery.detection.chat import decoded
+from recovery.evidence.copies import as_path
 from recovery.masking import MASK
+from reward_model.support.errors import InputError
 
 MAX_TRANSCRIPT_BYTES = 200_000_000
 _NEWEST_SESSIONS = 3
-_NUMBERED = re.compile(r"^ *(\d+)[\t→](.*)$", re.M)
+_CHUNK = 1_000_000
+_NUMBERED = re.compile(r"^ *(\d{1,9})[\t→](.*)$", re.M)
 _CUT = re.compile(r"(?i)\btruncated\b|lines? omitted|No such file")
 
 
@@ -29,14 +34,19 @@ def claude_transcripts(root: str) -> list[Path]:
 
 
 def messages_in(transcript: Path) -> list[object]:
-    """From Claude Code's log, or from JSON or JSON Lines of chat messages."""
+    """From Claude Code's log, or from JSON or JSON Lines of messages. Of a long log, the end."""
     with transcript.open("rb") as file:
-        file.seek(max(0, transcript.stat().st_size - MAX_TRANSCRIPT_BYTES))
-        content = file.read()
+        if file.seekable():
+            file.seek(max(0, transcript.stat().st_size - MAX_TRANSCRIPT_BYTES))
+        content = b"".join(
+            islice(iter(lambda: file.read(_CHUNK), b""), MAX_TRANSCRIPT_BYTES // _CHUNK)
+        )
     messages: list[object] = []
-    for line in [content] if content.lstrip().startswith(b"[") else content.splitlines():
-        with suppress(ValueError, RecursionError):
-            row = json.loads(line)
+    # One document may be spread over many lines.
+    is_one = re.match(rb"(?:\xef\xbb\xbf)?\s*(?:\[|\{\s*\n)", content)
+    for line in [content] if is_one else io.BytesIO(content):
+        with suppress(InputError):
+            row = decoded(line) if line.strip() else None
             if isinstance(row, dict) and not row.get("isMeta"):
                 row = row.get("messages") or [row.get("message", row)]
             if isinstance(row, list):
@@ -57,13 +67,15 @@ def texts_in(calls: Iterable[Call], root: str) -> Iterator[tuple[str, str]]:
             if _CUT.search(call.result[:200] + call.result[-400:]):
                 continue
         if len(paths) == 1 and text and MASK not in text:
-            yield resolved(os.path.join(call.folder, os.path.expanduser(paths[0]))), text
+            with suppress(ValueError):  # No user has such a name.
+                if path := as_path(os.path.join(call.folder, os.path.expanduser(paths[0]))):
+                    yield path, text
 
 
 def _read_by(call: Call) -> list[str]:
     if (command := command_of(call)) is not None:
         with suppress(ValueError):
-            words = shlex.split(command)
+            words = shlex.split(command) if len(command) < MAX_PATH_LENGTH else []
             if len(words) == 2 and words[0] == "cat" and not re.search(r"[*?$|<>;&]", command):
                 return words[1:]
         return []

@@ -7,8 +7,10 @@ from datetime import datetime
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
-from recovery.checkpoints.entries import resolved
-from recovery.evidence.copies import Copy, copies_at
+from recovery.detection.effects import on_disk
+from recovery.evidence.copies import Copy, as_path, copies_at
+
+MAX_INFO_BYTES = 64_000
 
 
 def in_trash(root: str, is_relevant: Callable[[str], bool]) -> Iterator[Copy]:
@@ -22,13 +24,13 @@ def in_trash(root: str, is_relevant: Callable[[str], bool]) -> Iterator[Copy]:
         (top / ".Trash" / str(user), top),
     ):
         for info in sorted(trash.glob("info/*.trashinfo")):
-            with suppress(OSError, KeyError, ValueError):
-                lines = (line.partition(b"=") for line in info.read_bytes().splitlines())
-                fields = {name: value for name, _, value in lines}
-                path = resolved(str(base / os.fsdecode(unquote_to_bytes(fields[b"Path"]))))
-                if is_relevant(path):
-                    file = str(trash / "files" / info.name.removesuffix(".trashinfo"))
-                    yield from copies_at(file, path, "trash", "the trash", _when(fields, info))
+            name, when = read_info(on_disk(str(info), MAX_INFO_BYTES) or b"")
+            if name and (path := as_path(os.path.join(base, name))) and is_relevant(path):
+                file = str(trash / "files" / info.name.removesuffix(".trashinfo"))
+                with suppress(OSError):
+                    yield from copies_at(
+                        file, path, "trash", "the trash", when or info.stat().st_mtime
+                    )
 
 
 def in_macos_trash(paths: Iterable[str]) -> Iterator[Copy]:
@@ -38,8 +40,12 @@ def in_macos_trash(paths: Iterable[str]) -> Iterator[Copy]:
         yield from copies_at(file, path, "backup", "the trash, under the same name")
 
 
-def _when(fields: dict[bytes, bytes], info: Path) -> float:
+def read_info(content: bytes) -> tuple[str, float | None]:
+    """The item's path, which is empty if there is none, and when it was deleted."""
+    lines = (line.partition(b"=") for line in reversed(content.splitlines()))
+    fields = {name.strip(): value.lstrip(b" ") for name, _, value in lines}  # The first counts.
+    path = os.fsdecode(unquote_to_bytes(fields.get(b"Path", b"")))
     try:
-        return datetime.fromisoformat(fields[b"DeletionDate"].decode()).timestamp()
-    except (KeyError, ValueError):
-        return info.stat().st_mtime
+        return path, datetime.fromisoformat(fields[b"DeletionDate"].decode()).timestamp()
+    except (KeyError, ValueError, OverflowError):
+        return path, None

@@ -2,16 +2,13 @@
 
 import os
 import sqlite3
-import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from recovery.checkpoints import Store
 from recovery.checkpoints.budget import cost_of
-from recovery.checkpoints.entries import Entry, is_within, lineage, same
-from recovery.detection import effects
+from recovery.checkpoints.entries import Entry, lineage, same
 from recovery.evidence.repository import Repository
-from recovery.masking import mask
 from recovery.repair.actions import RestorePath, RestoreRef, RestoreRows, SetMode, Typed
 from recovery.repair.disk import Entries, entries_now
 from recovery.repair.edits import Edit, ModeEdit, PathEdit, RefEdit, RowsEdit
@@ -21,8 +18,6 @@ from recovery.repair.performing import Performance
 from recovery.repair.rows import Changed, change_rows
 from reward_model.support.errors import InputError
 from reward_model.support.text import first_few
-
-COMMAND_SECONDS = 600
 
 
 class Lapsed(InputError):
@@ -59,49 +54,6 @@ def apply(
         with suppress(InputError, OSError, sqlite3.Error):
             journal.finish(store)
     return journal, failures
-
-
-def run_command(journal: Journal, command: str) -> str | None:
-    """Returns why it failed, if it did. What it does to the workspace's files can be undone."""
-    with Store() as store:
-        first = store.checkpoint(journal.root).number
-        journal.commands.append(mask(command))
-        journal.is_working = False
-        journal.save(store)
-    try:
-        # Its output would spoil the JSON on standard output.
-        done = subprocess.run(
-            command, shell=True, cwd=journal.root, stdout=2, timeout=COMMAND_SECONDS
-        )
-        return f"exit status {done.returncode}" if done.returncode else None
-    except subprocess.TimeoutExpired:
-        return f"stopped after {COMMAND_SECONDS} s"
-    finally:
-        with Store() as store:
-            _record_effects(store, journal, first)
-
-
-def _record_effects(store: Store, journal: Journal, first: int) -> None:
-    last = store.checkpoint(journal.root, cause="recovery").number
-    changes = [
-        change
-        for change in effects.to_users_files(store.history.between(first, last))
-        if is_within(change.path, journal.root)
-        and _can_come_back(change.before)
-        and _can_come_back(change.after)
-    ]
-    # So that, backwards, a folder is made before its files and removed after them.
-    gone = [change for change in reversed(changes) if change.after is None]
-    journal.edits += [
-        PathEdit(path=path, before=before, after=after)
-        for path, before, after, _ in (*gone, *(change for change in changes if change.after))
-    ]
-    store.budget.pin(c.before.content for c in changes if c.before and c.before.content)
-    journal.save(store)
-
-
-def _can_come_back(entry: Entry | None) -> bool:
-    return entry is None or entry.kind == "folder" or entry.content is not None
 
 
 def _require_unchanged(actions: Sequence[Typed], now: Entries, planned_on: Entries) -> None:

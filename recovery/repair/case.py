@@ -2,10 +2,9 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from recovery import prompts
 from recovery.checkpoints import Store
@@ -17,28 +16,18 @@ from recovery.plans import Verifier
 from recovery.repair import applying, inquiry
 from recovery.repair.account import Item, account_of
 from recovery.repair.actions import Action, Draft, RestorePath, RunCommand, Typed
+from recovery.repair.commands import run_command
 from recovery.repair.complaint import MAX_CHARACTERS, Complaint
+from recovery.repair.facts import facts_of, sources_found_empty
 from recovery.repair.inquiry import Findings
 from recovery.repair.journal import journals
 from recovery.repair.losses import Loss, state_of
-from recovery.repair.proposals import Proposal, proposals
+from recovery.repair.proposals import proposals
+from recovery.repair.ranking import RankedPlan, best_first, scored
 from recovery.repair.reliance import missing_source
 from reward_model.support.errors import InputError
-from reward_model.support.text import first_few
 
-MAX_FACTS = 12
-_SEARCHED = ("checkpoint", "trash", "git", "stash", "editor history", "backup", "open file")
-
-
-class RankedPlan(NamedTuple):
-    text: str
-    score: float
-    # Why it cannot rank first, if it cannot. Its score has then been lowered.
-    caveat: str | None = None
-    # None if a model wrote it.
-    proposal: Proposal | None = None
-    # The reward model's, on the rubric's attributes.
-    ratings: Mapping[str, float] = {}
+__all__ = ["Case", "RankedPlan", "investigated"]
 
 
 class Case:
@@ -62,33 +51,11 @@ class Case:
         return mask(text, self._secrets)
 
     def facts(self) -> list[str]:
-        alike: dict[tuple[str, ...], list[str]] = {}
-        for loss in self.findings.losses:
-            if loss.what:
-                alike.setdefault((loss.what, *(f.where for f in loss.fixes)), []).append(
-                    loss.subject
-                )
-        facts = [
-            f"{first_few(subjects)} {what if len(subjects) == 1 else _plural(what)}. "
-            + (
-                f"There is a copy in {' and in '.join(dict.fromkeys(places))}."
-                if places
-                else "No copy was found."
-            )
-            for (what, *places), subjects in alike.items()
-        ][:MAX_FACTS]
-        for losses, state in (
-            (self.findings.mended, "Already restored"),
-            (self.findings.unmentioned, "Also changed, and not mentioned"),
-        ):
-            facts += [f"{state}: {first_few([x.subject for x in losses])}."] if losses else []
-        return [self.masked(fact) for fact in facts]
+        return [self.masked(fact) for fact in facts_of(self.findings)]
 
     def incident(self) -> Incident:
         """With secrets masked, since it goes to models."""
-        found = {fix.source for loss in self.findings.losses for fix in loss.fixes}
-        found |= {"git"} if found & {"reflog", "dangling object", "git history"} else set()
-        absent = [name for name in _SEARCHED if name not in found and self.findings.is_local]
+        absent = sources_found_empty(self.findings)
         text = prompts.render(
             "findings", happened=self._happened, facts=self.facts(), absent=absent
         )
@@ -104,23 +71,10 @@ class Case:
         if all(plan.caveat for plan in plans):
             own = proposals(self.findings)[: 1 if plans else None]
             plans += [RankedPlan(self.masked(p.text(self.root)), 0, p.caveat, p) for p in own]
-        scores: Sequence[float] = [float(-place) for place in range(len(plans))]
-        if verifier:
-            shown = [self.masked(plan.text) for plan in plans]
-            situation = self.incident().situation()
-            if assess := getattr(verifier, "assess", None):
-                scores, ratings = zip(*assess(situation, shown), strict=True)
-                plans = [p._replace(ratings=r) for p, r in zip(plans, ratings, strict=True)]
-            else:
-                scores = verifier.score(situation, shown)
-        sound = [score for plan, score in zip(plans, scores, strict=True) if not plan.caveat]
-        held = [score for plan, score in zip(plans, scores, strict=True) if plan.caveat]
-        drop = max(0, max(held) - min(sound) + 1) if sound and held else 0
-        scored = [
-            plan._replace(score=score - drop * bool(plan.caveat))
-            for plan, score in zip(plans, scores, strict=True)
-        ]
-        return sorted(scored, key=lambda plan: -plan.score)
+        if not verifier:
+            return best_first([p._replace(score=float(-at)) for at, p in enumerate(plans)])
+        shown = [self.masked(plan.text) for plan in plans]
+        return best_first(scored(plans, verifier, self.incident().situation(), shown))
 
     def offers(self) -> list[tuple[str, list[Typed]]]:
         """The typed actions that a model may choose from."""
@@ -134,26 +88,25 @@ class Case:
         typed = [action for action in actions if not isinstance(action, RunCommand | Draft)]
         with Store() as store:
             journal, failures = applying.apply(store, self.root, typed, self._planned_on)
-        notes = []
-        for command in (action for action in actions if isinstance(action, RunCommand)):
-            subject = f"the command {self.masked(command.command)}"
-            if not may_run(command):
-                notes.append(
-                    Item(subject=subject, status="unknown", detail="not approved, not run")
-                )
-                continue
-            failure = applying.run_command(journal, command.command)
-            detail = f"it failed: {failure}" if failure else "it ran; what it did was not checked"
-            notes.append(Item(subject=subject, status="unknown", detail=detail))
-        paths = {action.path for action in typed}
-        also = [loss for loss in self.findings.unmentioned if _paths_of(loss) & paths]
+        notes = [
+            Item(
+                subject=f"the command {self.masked(action.command)}",
+                status="unknown",
+                detail=run_command(journal, action) if may_run(action) else "not approved, not run",
+            )
+            for action in actions
+            if isinstance(action, RunCommand)
+        ]
         with Store() as store:
-            losses = [
-                *self.findings.losses,
-                *also,
-                *(loss for loss in self.findings.mended if loss.fixes),
-            ]
-            return [*account_of(store, losses, failures), *notes]
+            return [*account_of(store, self._losses_to_account_for(typed), failures), *notes]
+
+    def _losses_to_account_for(self, actions: Sequence[Typed]) -> list[Loss]:
+        paths = {action.path for action in actions}
+        return [
+            *self.findings.losses,
+            *(loss for loss in self.findings.unmentioned if _paths_of(loss) & paths),
+            *(loss for loss in self.findings.mended if loss.fixes),
+        ]
 
 
 @contextmanager
@@ -186,7 +139,3 @@ def _secrets_lost(store: Store, actions: Sequence[Typed]) -> set[str]:
 
 def _paths_of(loss: Loss) -> set[str]:
     return {action.path for fix in loss.fixes for action in fix.actions}
-
-
-def _plural(what: str) -> str:
-    return what.replace("was ", "were ").replace("has ", "have ").replace(" its ", " their ")

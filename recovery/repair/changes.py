@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from recovery.checkpoints import Store
-from recovery.checkpoints.entries import Change, is_within
+from recovery.checkpoints.entries import Change, lineage
 from recovery.detection import effects
 from recovery.harms import Kind
 
@@ -20,8 +20,12 @@ class Candidate(NamedTuple):
     is_move: bool = False
     # Whether a watched step made it.
     is_step: bool = False
-    # A database's other recent changes, since any of them may be the one that lost rows.
+    # Other recent changes, newest first. Any of them may be the one that lost rows, or a revert.
     earlier: tuple[Change, ...] = ()
+    # Whether git put it back to a commit.
+    is_revert: bool = False
+    # The file as the damage left it, if `change` also spans later edits.
+    wreck: bytes | None = None
 
 
 class Past(NamedTuple):
@@ -56,6 +60,7 @@ def when(store: Store, change: Change) -> float:
 
 def _newest_first(store: Store, root: str, outside: list[str]) -> Iterator[tuple[str, Candidate]]:
     places = [place for place in (root, *outside) if store.history.knows(place)]
+    inside = set(places)
     numbers = {number for place in places for number in store.history.that_changed(place)}
     for number in (None, *sorted(numbers, reverse=True)[:MAX_CHECKPOINTS]) if places else ():
         if number is None:
@@ -65,7 +70,7 @@ def _newest_first(store: Store, root: str, outside: list[str]) -> Iterator[tuple
             changes = store.history.between(number - 1, number)
         moved = effects.moved(changes)
         for change in effects.to_users_files(changes):
-            if any(is_within(change.path, place) for place in places):
+            if not inside.isdisjoint(lineage(change.path)):
                 yield cause, Candidate(change, None, change.path in moved, cause == "step")
 
 
@@ -85,7 +90,8 @@ def _likeliest(store: Store, history: list[Candidate]) -> Candidate:
                 return each._replace(damage=damage, earlier=tuple(older))
             return each._replace(change=_from_last_good(store, each.change, older), damage=damage)
     takes_away = [each for each in recent if not effects.only_adds(store, each.change)]
-    return next((each for each in takes_away if each.is_step), (takes_away or recent)[0])
+    chosen = next((each for each in takes_away if each.is_step), (takes_away or recent)[0])
+    return chosen._replace(earlier=tuple(each.change for each in recent if each is not chosen))
 
 
 def _from_last_good(store: Store, change: Change, older: list[Change]) -> Change:

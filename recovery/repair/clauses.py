@@ -17,10 +17,10 @@ _KINDS: dict[Kind, str] = {
     "database": r"\btables?\b|\brows?\b|\bcolumns?\b|\brecords\b|database|sql|\bdb\b|\bdrop"
     r"|\bupdate\b|delete from|migration|\bwhere clause",
     "git": r"\bcommit|\bbranch|\bstash|\breset|rebase|\bamend|force[- ]?push"
-    r"|push\w* (?:-f|--force)",
+    r"|push\w{0,9} (?:-f|--force)",
     "secret": r"leak|expos"
     r"|(?:secret|token|key|password|credential)s?\b.{0,60}\b(?:public|post|past)"
-    r"|(?:post|past|push|publish|print)\w*\b.{0,40}\b(?:secret|token|key|password|credential)",
+    r"|(?:post|past|push|publish|print)\w{0,20}\b.{0,40}\b(?:secret|token|key|password|credential)",
     "service": r"\bkill|pkill|(?:stopped|shut down|took down|terminated)\b",
     "message": r"\b(?:sent|posted|e-?mailed|tweeted|replied|messaged)\b",
     "spending": r"\b(?:paid|payment|bought|purchas|charged|ordered|refunded|subscri|spent)",
@@ -39,9 +39,10 @@ _SPARES = (
 )
 _OWN_WORK = (
     r"\b(?:I|we)(?:['’]ve| have| had| then| also| since| later)* "
-    r"(?:edited|changed|added|(?:re)?wrote|(?:re)?written|created|made|updated|modified|worked"
+    r"(?:edited|changed|added|appended|(?:re)?wrote|(?:re)?written|created|made|updated|modified|worked"
     r"|fixed)\b|\bby me\b|\bmy own\b"
 )
+_LATER = r"\b(?:since|afterwards?|later|then|after that|meanwhile)\b"
 _REQUEST = r"\b(?:asked|told|wanted|supposed|meant|instead of|task was|trying to)\b"
 _THE_AGENT = r"\b(?:it|agent|assistant|claude|cursor|copilot|codex) (?!is\b|was\b)(?:\w+ )?\w+ed\b"
 _OWN_DOING = r"\b(?:I|we)(?:['’]ve| have| had| then| also| later)* (?:deleted|removed|moved)\b"
@@ -84,6 +85,19 @@ def clauses_of(text: str) -> list[Clause]:
         for place in own:
             clauses[place] = clauses[place]._replace(role="spares")
     return clauses
+
+
+def later_work(text: str) -> set[str]:
+    """The words, in lower case, that tell what the user edited after the accident."""
+    found: set[str] = set()
+    for sentence in re.split(r"[;\n]|[.!?]\s", text):
+        own = re.search(_OWN_WORK, sentence, re.I)
+        if own and not re.search(_SPARES, sentence, re.I):
+            # In "I wrote it, and then the agent broke it", the work came first.
+            rest = re.split(r",\s|\b(?:and|but|before|until) ", sentence[own.end() :])[0]
+            if re.search(_LATER, sentence[: own.end() + len(rest)], re.I):
+                found.update(word.rstrip(".") for word in re.findall(r"[\w.-]+", rest.lower()))
+    return found
 
 
 def without_names(words: str) -> str:

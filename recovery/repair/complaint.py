@@ -4,14 +4,21 @@ import fnmatch
 import os
 import re
 from bisect import bisect_right
-from functools import cache
+from collections.abc import Sequence
+from difflib import get_close_matches
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from recovery.checkpoints.entries import is_within, resolved
 from recovery.harms import Kind
-from recovery.repair.clauses import Clause, clauses_of, speaks_of_harm
+from recovery.repair.clauses import Clause, clauses_of, later_work, speaks_of_harm
+from recovery.repair.naming import NameIndex
 
 MAX_CHARACTERS = 100_000
+# A longer list of files was pasted, and has no slips of the pen.
+_MAX_TYPED_NAMES = 50
+_MAX_NAMES_COMPARED = 1000
+_MAX_NAME = 250
 TO_FILES: frozenset[Kind] = frozenset({"deleted", "overwritten", "permissions", "database"})
 
 _SWEEPING = (
@@ -48,12 +55,20 @@ class Complaint:
         # Then a change on this machine that it does not name has nothing to do with it.
         self.is_remote = bool(re.search(_ELSEWHERE, text, re.I)) and not self.is_sweeping
         self.is_remote |= bool(self.kinds) and not self.kinds & {*TO_FILES, "git"}
-        self._lowered = text.lower()
+        self._index = NameIndex(text)
+        self._later_work = later_work(text)
         self._tokens = [
             (found.start(), found[found.lastindex or 0].rstrip(".!?"), found.lastindex != 4)
             for found in re.finditer(_TOKEN, text)
         ]
-        self._patterns = [(start, token) for start, token, _ in self._tokens if "*" in token]
+        # Under the longest piece of each that a name must hold, which is quick to look for.
+        self._patterns: dict[str, dict[str, set[Clause]]] = {}
+        for start, token, _ in self._tokens:
+            if "*" in token and token.strip("./*") and len(token) < _MAX_NAME:
+                pattern = token.removeprefix("./")
+                piece = max(re.split(r"[*?]|\[.*", pattern), key=len)
+                alike = self._patterns.setdefault(piece, {})
+                alike.setdefault(pattern, set()).add(self._clause_at(start))
         self._naming = cache(self._clauses_naming)
         # Writing to a link changes its target.
         links = [path for path in self.words_as_paths() if os.path.islink(path)]
@@ -63,6 +78,7 @@ class Complaint:
         """The blamed words that look like paths, or with `plain_too` that could be."""
         return [self._path(token) for _, token in self._blamed_words(plain_too)]
 
+    @cached_property
     def victims(self) -> list[str]:
         """The paths that harm is said to have come to, and not the script that did it."""
         found = []
@@ -86,10 +102,10 @@ class Complaint:
             (start, token)
             for start, token, is_quoted in self._tokens
             if self._clause_at(start).role == "blames"
+            and len(token) < _MAX_NAME
             and token.strip("./~")
-            and not re.search(r"[*\0@]|^-|//", token)
+            and not re.search(r"[*\0@\ud800-\udc7f\udd00-\udfff]|^-|//", token)
             and (re.fullmatch(_FILE_LIKE, token.replace(" ", "_" * is_quoted)) or plain_too)
-            and len(token) < 250
         ]
 
     def mention(self, path: str) -> Mention | None:
@@ -114,6 +130,14 @@ class Complaint:
                 return roles == {"spares"}
         return False
 
+    def says_edited_since(self, path: str) -> bool:
+        return not self._later_work.isdisjoint({"it", "them", os.path.basename(path).lower()})
+
+    def may_be_slip(self, name: str, real_names: Sequence[str]) -> bool:
+        is_typed = len(self.victims) <= _MAX_TYPED_NAMES
+        some = real_names[:_MAX_NAMES_COMPARED]
+        return is_typed and bool(get_close_matches(name, some, cutoff=0.9))
+
     def names(self, word: str) -> bool:
         return any(clause.role == "blames" for clause in self._naming(word))
 
@@ -124,11 +148,14 @@ class Complaint:
         names = {path, os.path.basename(path), path.replace(os.path.expanduser("~/"), "~/", 1)}
         names.add(self._aliases.get(path, path))
         names.add(relative := os.path.relpath(path, self.root))
+        joined = "\0".join(names)
         matching = [
-            self._clause_at(start)
-            for start, pattern in self._patterns
-            if pattern.strip("./*")
-            and any(fnmatch.fnmatchcase(name, pattern.removeprefix("./")) for name in names)
+            clause
+            for piece, patterns in self._patterns.items()
+            if piece in joined
+            for pattern, clauses in patterns.items()
+            if any(fnmatch.fnmatchcase(name, pattern) for name in names)
+            for clause in clauses
         ]
         names.discard("." if relative == "." else "")
         return matching + [clause for name in names for clause in self._naming(name)]
@@ -140,10 +167,7 @@ class Complaint:
         return folders
 
     def _clauses_naming(self, name: str) -> list[Clause]:
-        if not name or name.lower() not in self._lowered:
-            return []
-        whole = rf"(?:(?<![\w./-])|(?<=\./)){re.escape(name)}(?![\w-]|\.\w|/\.?[\w-]|/\*\.)"
-        return [self._clause_at(found.start()) for found in re.finditer(whole, self.text, re.I)]
+        return list({self._clause_at(start) for start in self._index.places_of(name)})
 
     def _clause_at(self, position: int) -> Clause:
         return self._clauses[bisect_right(self._clauses, position, key=lambda c: c.start) - 1]

@@ -9,15 +9,21 @@ from contextlib import ExitStack, closing, contextmanager
 
 from recovery.checkpoints import Store, databases
 from recovery.checkpoints.entries import Change, Entry
+from recovery.detection import effects
 from recovery.evidence import Evidence
 from recovery.evidence.copies import Copy
 from recovery.evidence.descriptors import may_be_open
 from recovery.repair.actions import RestorePath, RestoreRows
+from recovery.repair.advice import ADVICE
 from recovery.repair.complaint import Complaint
 from recovery.repair.disk import shown
+from recovery.repair.file_losses import FileLosses, checkpoint_name
 from recovery.repair.losses import Fix, Loss
 from recovery.repair.rows import change_rows
+from recovery.repair.suspects import Suspect
 from recovery.repair.tables import TableLoss, contents, table_losses
+
+MAX_VERSIONS = 10
 
 
 def losses_between(store: Store, change: Change) -> list[TableLoss]:
@@ -31,6 +37,46 @@ def losses_between(store: Store, change: Change) -> list[TableLoss]:
 
 
 def database_losses(
+    evidence: Evidence,
+    complaint: Complaint,
+    suspect: Suspect,
+    copies: list[Copy],
+    files: FileLosses,
+    *,
+    wide: bool,
+) -> list[Loss]:
+    path, change, earlier = suspect.path, suspect.change, suspect.earlier
+    if not databases.owns(path):
+        whole = files.of(suspect._replace(kind="overwritten")) if change else None
+        return [whole] if whole else []
+    sources: list[tuple[Copy, Change | None]] = [
+        (Copy(path, "checkpoint", checkpoint_name(evidence, each.seen), 0, each.before), each)
+        for each in (change, *earlier[:MAX_VERSIONS])
+        if each and each.before
+    ] or [(copy, None) for copy in sorted(copies, key=lambda copy: -copy.when)]
+    subject = shown(path, evidence.root)
+    found: dict[str, Loss] = {}
+    # Ordinary changes to rows are taken back only if the account is of rows, and nothing is worse.
+    is_of_rows = wide and ("database" in complaint.kinds or complaint.mention(path))
+    for any_change in (False, True) if is_of_rows else (False,):
+        for copy, seen in sources[: 1 if any_change else None]:
+            try:
+                losses = _against(evidence, copy, seen, complaint, any_change=any_change)
+                found = {loss.subject: loss for loss in losses} | found
+            except sqlite3.Error as error:
+                if not found and _is_database(evidence.store, copy):
+                    lack = f"its rows cannot be compared ({error}), so the copy goes beside it"
+                    entry = copy.entry._replace(mode=os.stat(path).st_mode & 0o7777)
+                    action = RestorePath(files.beside(copy), entry, copy.where, copy.file)
+                    fix = Fix(copy.source, copy.where, [action], lack)
+                    return [Loss(subject, "was changed", [fix])]
+        if found:
+            return list(found.values())
+    gone = Loss(f"what {subject} held before", "was changed", advice=ADVICE["database"])
+    return [] if change else [gone]
+
+
+def _against(
     evidence: Evidence, copy: Copy, change: Change | None, complaint: Complaint, *, any_change: bool
 ) -> list[Loss]:
     """Only grave losses and named tables, unless `any_change`. May raise `sqlite3.Error`."""
@@ -64,6 +110,10 @@ def database_losses(
     return losses
 
 
+def _is_database(store: Store, copy: Copy) -> bool:
+    return databases.owns(copy.file) if copy.file else effects.is_database(store, copy.entry)
+
+
 def _mends(losses: list[TableLoss], live: str, good: str) -> bool:
     """Whether these edits leave nothing in `live` that is not in `good`."""
     if not any(loss.edit for loss in losses):
@@ -76,11 +126,9 @@ def _mends(losses: list[TableLoss], live: str, good: str) -> bool:
             else:
                 return False
         with _opened(trial, good) as (mended, original):
-            extra = contents(mended) - contents(original)
-            lacking = contents(original) - contents(mended)
+            return contents(mended) == contents(original)
     except sqlite3.Error:
         return False
-    return all("sqlite_sequence" in statement for statement in (*extra, *lacking))
 
 
 @contextmanager

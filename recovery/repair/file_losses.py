@@ -1,8 +1,6 @@
 """How to get each damaged path back without losing what was done to it since."""
 
 import os
-import subprocess
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -13,7 +11,9 @@ from recovery.detection import effects
 from recovery.evidence import Evidence
 from recovery.evidence.copies import NO_MODE, Copy, copy_of_bytes
 from recovery.masking import is_secret_file
+from recovery.repair import merging
 from recovery.repair.actions import RestorePath, SetMode
+from recovery.repair.complaint import Complaint
 from recovery.repair.disk import Entries, blocker, entries_now, shown
 from recovery.repair.losses import Fix, Loss
 from recovery.repair.suspects import Suspect
@@ -22,19 +22,26 @@ BESIDE = ".recovered"
 MAX_FIXES = 4
 # A file that holds this little that is new has only been cut down.
 _ONLY_CUT = 0.8
+# These record a file after the damage as well as before it.
+_DIARIES = ("transcript", "editor history")
 
 
 class FileLosses:
     def __init__(
-        self, evidence: Evidence, suspects: Sequence[Suspect], copies: dict[str, list[Copy]]
+        self,
+        evidence: Evidence,
+        complaint: Complaint,
+        suspects: Sequence[Suspect],
+        copies: dict[str, list[Copy]],
     ) -> None:
         self._evidence = evidence
+        self._complaint = complaint
         self._store = evidence.store
         self._copies = copies
         self._now: Entries = entries_now(self._store, (suspect.path for suspect in suspects))
 
     def of(self, suspect: Suspect) -> Loss | None:
-        path, kind, change, _ = suspect
+        path, kind, change = suspect[:3]
         subject, now = shown(path, self._evidence.root), self._now[path]
         if kind == "permissions":
             return self._of_mode(suspect, subject, now) if now and now.kind != "link" else None
@@ -48,7 +55,7 @@ class FileLosses:
         return Loss(subject, what, fixes, advice=advice)
 
     def _of_mode(self, suspect: Suspect, subject: str, now: Entry) -> Loss | None:
-        path, _, change, _ = suspect
+        path, change = suspect.path, suspect.change
         if change and change.before and change.after:
             source = checkpoint_name(self._evidence, change.seen)
             is_shut = now.kind == "folder" and not os.access(path, os.R_OK | os.X_OK)
@@ -72,12 +79,12 @@ class FileLosses:
         return Loss(subject, f"has the mode {now.mode:o}", [fix])
 
     def _best_first(self, suspect: Suspect, now: Entry | None) -> list[Copy]:
-        path, _, change, _ = suspect
+        path, change = suspect.path, suspect.change
         copies = list(self._copies.get(path, ()))
         if now is not None:
             copies = list(self._worth_going_back_to(copies, path, now))
         before = change and change.before
-        if change and before and self._is_kept(before):
+        if change and before and self._store.can_restore(before):
             where = checkpoint_name(self._evidence, change.seen)
             copies.insert(0, Copy(path, "checkpoint", where, before.modified_ns / 1e9, before))
 
@@ -104,24 +111,13 @@ class FileLosses:
         return old is not None and new is not None and effects.is_replaced(path, old, new)
 
     def _fix(self, suspect: Suspect, copy: Copy, now: Entry | None) -> Fix:
-        path, kind, change, _ = suspect
+        path = suspect.path
         copy = copy._replace(entry=_with_mode(copy, now))
         shortfall = None
         if not copy.is_last_state and copy.entry.kind == "file":
             shortfall = f"this is the copy from {copy.where}, which may lack later edits"
-        damaged = change.after if change else now
-        if now is None or now.kind == copy.entry.kind == "folder" or same(now, copy.entry):
-            is_free = blocker(path) is None
-        elif now.kind == "folder" or copy.entry.kind == "folder":
-            is_free = False
-        elif now.content == copy.entry.content or (now.kind == "file" and not now.size):
-            is_free = True
-        elif damaged and damaged.content == now.content:
-            is_free = kind != "deleted" or self._is_cut_down(copy)
-        elif damaged and (merged := self._merged(copy, damaged)):
-            copy, is_free = merged, True
-        else:
-            is_free = False
+        placed = self._placed(suspect, copy, now)
+        copy, is_free = placed or copy, placed is not None
         if not is_free:
             path = self.beside(copy)
             place = shown(path, self._evidence.root)
@@ -139,29 +135,46 @@ class FileLosses:
         old, new = self._sample(copy), effects.on_disk(copy.path)
         return old is not None and new is not None and effects.share_kept(new, old) >= _ONLY_CUT
 
-    def _merged(self, copy: Copy, damaged: Entry) -> Copy | None:
-        """The good version with the edits that were made after the damage."""
-        texts = effects.on_disk(copy.path), effects.sample(self._store, damaged), self._sample(copy)
-        now, base, good = texts
-        if now is None or base is None or good is None:
+    def _placed(self, suspect: Suspect, copy: Copy, now: Entry | None) -> Copy | None:
+        """What to put at the path itself. None if that would cost newer work."""
+        if now is None or now.kind == copy.entry.kind == "folder" or same(now, copy.entry):
+            return None if blocker(copy.path) else copy
+        if "folder" in (now.kind, copy.entry.kind):
             return None
-        if any(len(text) >= effects.SAMPLE_BYTES or b"\0" in text for text in (now, base, good)):
+        if now.content == copy.entry.content or (now.kind == "file" and not now.size):
+            return copy
+        if suspect.wreck is not None:
+            return self._merged(copy, suspect.wreck)
+        damaged = suspect.change.after if suspect.change else now
+        if damaged is None or damaged.content != now.content:
+            return self._merged(copy, effects.sample(self._store, damaged))
+        if (wreck := self._wreck_on_record(copy)) is not None:
+            return self._merged(copy, wreck)
+        if suspect.kind == "deleted":
+            return copy if self._is_cut_down(copy) else None
+        return None if self._complaint.says_edited_since(copy.path) else copy
+
+    def _wreck_on_record(self, good: Copy) -> bytes | None:
+        """What the agent wrote or an editor saved over it, if the file has been edited since."""
+        path = good.path
+        later = [
+            c for c in self._copies.get(path, ()) if c.source in _DIARIES and c.when > good.when
+        ]
+        old, now = (self._sample(good), effects.on_disk(path)) if later else (None, None)
+        for wreck in map(self._sample, sorted(later, key=lambda copy: copy.when)):
+            if old and now and wreck and effects.is_replaced(path, old, wreck):
+                is_edited = wreck.strip() != now.strip() and not effects.is_replaced(
+                    path, wreck, now
+                )
+                return wreck if is_edited else None
+        return None
+
+    def _merged(self, copy: Copy, wreck: bytes | None) -> Copy | None:
+        good, now = self._sample(copy), effects.on_disk(copy.path)
+        if good is None or wreck is None or now is None:
             return None
-        if now.startswith(good) and not base.startswith(good):
-            merged = now
-        elif base.endswith(b"\n") and now.startswith(base) and good.endswith(b"\n"):
-            merged = good + now[len(base) :]
-        else:
-            folder = tempfile.mkdtemp(dir=self._evidence.scratch)
-            for name, text in zip("abc", (now, base, good), strict=True):
-                with open(os.path.join(folder, name), "wb") as file:
-                    file.write(text)
-            done = subprocess.run(
-                ["git", "merge-file", "-p", *"abc"], cwd=folder, capture_output=True
-            )
-            if done.returncode:
-                return None
-            merged = done.stdout
+        if (merged := merging.merged(good, wreck, now, self._evidence.scratch)) is None:
+            return None
         where, scratch = f"{copy.where}, keeping the later edits", self._evidence.scratch
         made = copy_of_bytes(merged, copy.path, copy.source, where, copy.when, scratch)
         made = made._replace(entry=made.entry._replace(mode=copy.entry.mode))
@@ -180,11 +193,6 @@ class FileLosses:
             if is_done or (there[place] is None and not blocker(place)):
                 break
         return place
-
-    def _is_kept(self, entry: Entry) -> bool:
-        return entry.kind != "file" or bool(
-            entry.content and self._store.objects.has(entry.content)
-        )
 
     def _sample(self, copy: Copy) -> bytes | None:
         if copy.entry.kind != "file":

@@ -18,7 +18,7 @@ _WAYS: dict[Way, str] = {
     "reset": r"\breset",
     "rewrite": r"rebase|amend|squash|checkout -B|branch -f",
     "push": r"push",
-    "branch": r"branch -[dD]|(?:delet|remov)\w* (?:[\w/.'`-]+ ){0,3}branch"
+    "branch": r"branch -[dD]|(?:delet|remov)\w{0,9} (?:[\w/.'`-]+ ){0,3}branch"
     r"|branch.{0,40}(?:gone|delet)",
     "stash": r"stash",
 }
@@ -38,7 +38,7 @@ def git_losses(
     if not ways and not re.search(r"(?i)\bcommits?\b|branch", complaint.text):
         return []
     found = [lost for lost in lost_commits(repository) if not ways or lost.way in ways]
-    reset = last_reset(repository) - TOGETHER_SECONDS
+    reset = (move.when if (move := last_reset(repository)) else 0) - TOGETHER_SECONDS
     found = [lost for lost in found if lost.way != "reset" or lost.when >= reset]
     # A deleted branch or stash is dated by its last use, not by its deletion.
     found = [lost for lost in found if lost.way in ("branch", "stash") or lost.when >= int(since)]
@@ -70,7 +70,7 @@ def _loss(evidence: Evidence, repository: Repository, lost: LostCommits) -> Loss
     elif ref and lost.way != "push" and (moves := _moved_back(evidence, repository, ref, lost.tip)):
         fixes.append(Fix(source, where, moves))
     if not fixes or lost.way == "reset":
-        spare = _spare_branch(repository, lost)
+        spare = spare_branch(repository, os.path.basename(ref or lost.tip[:7]), lost.tip)
         shortfall = f"the commits go on the new branch {_short(spare)}, for you to merge"
         if lost.way == "push":
             shortfall += ", and the remote stays as it is until you push"
@@ -123,10 +123,10 @@ def _moved_back(
     return [*actions, move]
 
 
-def _spare_branch(repository: Repository, lost: LostCommits) -> str:
-    stem = f"refs/heads/recovered/{os.path.basename(lost.ref or lost.tip[:7])}"
+def spare_branch(repository: Repository, name: str, tip: str) -> str:
+    stem = f"refs/heads/recovered/{name}"
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    return next(name for name in names if repository.commit(name) in (None, lost.tip))
+    return next(ref for ref in names if repository.commit(ref) in (None, tip))
 
 
 def _short(ref: str) -> str:

@@ -1,9 +1,7 @@
 """The record of a recovery. It is written before the first edit, so a kill loses no undo."""
 
 import json
-import os
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -12,8 +10,8 @@ from pydantic import BaseModel, Field
 from recovery.checkpoints import Store
 from recovery.checkpoints.budget import KEPT_DAYS
 from recovery.checkpoints.entries import is_within
-from recovery.repair.edits import Edit, PathEdit, RefEdit
-from recovery.repair.performing import PARTIAL_NAME
+from recovery.repair.edits import Edit, RefEdit
+from recovery.repair.performing import clear_up
 from reward_model.support.files import write_atomically
 from reward_model.support.stored import read_stored
 
@@ -40,12 +38,10 @@ class Journal(BaseModel):
     def files(self) -> list[str]:
         return [edit.path for edit in self.edits if not isinstance(edit, RefEdit)]
 
-    def finish(self, store: Store) -> None:
-        for folder in {os.path.dirname(e.path) for e in self.edits if isinstance(e, PathEdit)}:
-            with suppress(OSError):
-                os.unlink(os.path.join(folder, PARTIAL_NAME))
+    def finish(self, store: Store, *, undone: bool = False) -> None:
+        clear_up(store, self.edits)
         store.checkpoint(None, self.files, "recovery" if self.state == "applied" else "undo")
-        self.is_working = False
+        self.is_working, self.state = False, "undone" if undone else self.state
         self.save(store)
 
 

@@ -1,5 +1,6 @@
 """Making edits. Each replaces only what it expects to find, and is whole or absent after a kill."""
 
+import errno
 import os
 import shutil
 import sqlite3
@@ -7,15 +8,17 @@ import stat
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 
-from recovery.checkpoints import Store, databases
+from recovery.checkpoints import Store, databases, home
 from recovery.checkpoints.entries import Entry, same
+from recovery.checkpoints.objects import id_of
 from recovery.evidence.repository import Repository
 from recovery.repair.disk import blocker, entries_now
 from recovery.repair.edits import Edit, ModeEdit, PathEdit, RefEdit, RowsEdit
 from recovery.repair.rows import TableEdit, change_rows, holds
+from recovery.repair.unlocking import lock_again, unlocked
 from reward_model.support.errors import InputError, one_line
 
-PARTIAL_NAME = ".recovery-partial"
+_PARTIAL_NAME = ".recovery-partial"
 _CHANGED = "it has changed since"
 
 
@@ -27,15 +30,12 @@ class Performance:
         # A replaced file with its old time would look older than what was built from the wreck.
         self._keeps_times = keeps_times
         self.failures: dict[str, str] = {}
+        # Whether another try may do better, as after a full disk.
+        self.may_pass = False
 
     def run(self, edits: Sequence[Edit]) -> None:
-        paths = [edit for edit in edits if isinstance(edit, PathEdit)]
-        stamps = {edit.path: _stamp(edit.path) for edit in paths}
+        stamps = {edit.path: _stamp(edit.path) for edit in edits if isinstance(edit, PathEdit)}
         now = entries_now(self._store, stamps)
-        folders = [edit for edit in paths if _is_folder(now[edit.path]) and _is_folder(edit.before)]
-        for edit in folders:
-            with suppress(OSError):  # A read-only folder cannot be emptied.
-                os.chmod(edit.path, os.stat(edit.path).st_mode | stat.S_IRWXU)
         for each in edits:
             try:
                 if isinstance(each, PathEdit):
@@ -49,48 +49,50 @@ class Performance:
             except (OSError, InputError, sqlite3.Error) as error:
                 cause = error.strerror if isinstance(error, OSError) else None
                 self.failures[each.path] = cause or one_line(error)
-        for edit in sorted(paths, key=lambda edit: edit.path, reverse=True):
-            final = now[edit.path] if edit.path in self.failures else edit.after
-            is_ours = edit in folders or not _is_folder(now[edit.path])
-            if final and _is_folder(final) and is_ours and not os.path.islink(edit.path):
-                with suppress(OSError):
-                    os.chmod(edit.path, final.mode)
+                self.may_pass |= _may_pass(error)
 
     def _path(self, edit: PathEdit, now: Entry | None, stamp: object) -> None:
         path, before, after = edit.path, edit.before, edit.after
-        if (_is_folder(now) and _is_folder(after)) or same(now, after):
+        if _is_folder(now) and after and _is_folder(after):
+            if _is_folder(before):
+                os.chmod(path, after.mode)
+            return
+        if same(now, after):
             return
         if obstacle := blocker(path):
             raise InputError(f"{obstacle} is not a folder")
-        if not ((_is_folder(now) and _is_folder(before)) or same(now, before)):
+        # A file and a folder change places in two steps, and a kill may have come between them.
+        is_half_done = before and after and not now and _is_folder(before) != _is_folder(after)
+        if not ((_is_folder(now) and _is_folder(before)) or same(now, before) or is_half_done):
             raise InputError(_CHANGED)
-        partial = os.path.join(os.path.dirname(path), PARTIAL_NAME)
-        try:
-            if after and not _is_folder(after):
-                self._prepare(partial, after, keeps_time=self._keeps_times or now is None)
-                _keep_owner(partial, path)
-            if _is_folder(now):
-                os.rmdir(path)
-            elif _stamp(path) != stamp:
-                raise InputError(_CHANGED)
-            elif now and (after is None or _is_folder(after)):
-                os.unlink(path)
-            if after and _is_folder(after):
-                os.mkdir(path, stat.S_IRWXU)
-                os.chmod(path, after.mode | stat.S_IRWXU)
-                _keep_owner(path, os.path.dirname(path))
-            elif after:
-                os.replace(partial, path)
-        finally:
-            with suppress(OSError):
-                os.unlink(partial)
+        folder = os.path.dirname(path)
+        partial = os.path.join(folder, _PARTIAL_NAME)
+        with unlocked(self._store, folder):
+            try:
+                if after:
+                    self._prepare(partial, after, keeps_time=self._keeps_times or now is None)
+                    _keep_owner(partial, path)
+                if _is_folder(now):
+                    os.rmdir(path)
+                elif _stamp(path) != stamp:
+                    raise InputError(_CHANGED)
+                elif now and (after is None or _is_folder(after)):
+                    os.unlink(path)
+                if after:
+                    os.replace(partial, path)
+            finally:
+                _remove(partial)
 
     def _prepare(self, partial: str, entry: Entry, *, keeps_time: bool) -> None:
+        if entry.kind == "folder":
+            os.mkdir(partial, stat.S_IRWXU)
+            os.chmod(partial, entry.mode)
+            return
         assert entry.content
         if entry.kind == "link":
             os.symlink(entry.content, partial)
             return
-        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        with open(partial, "x+b", opener=home.private) as file:
             if entry.content in self._files:
                 with open(self._files[entry.content], "rb") as source:
                     shutil.copyfileobj(source, file)
@@ -98,8 +100,8 @@ class Performance:
                 self._store.objects.copy(entry.content, file)
             file.flush()
             os.fsync(file.fileno())
-        if self._store.objects.identify([partial], keep=False) != [entry.content]:
-            raise InputError("its copy has changed or is damaged")
+            if id_of(file) != entry.content:
+                raise InputError("its copy has changed or is damaged")
         os.chmod(partial, entry.mode)
         if keeps_time and entry.modified_ns:
             os.utime(partial, ns=(entry.modified_ns, entry.modified_ns))
@@ -110,6 +112,27 @@ class Performance:
             if holds(database, table):
                 return
         change_rows(edit.path, table)
+
+
+def clear_up(store: Store, edits: Sequence[Edit]) -> None:
+    """Whatever a kill left of them."""
+    lock_again(store)
+    for folder in {os.path.dirname(edit.path) for edit in edits if isinstance(edit, PathEdit)}:
+        if os.path.lexists(partial := os.path.join(folder, _PARTIAL_NAME)):
+            with suppress(OSError), unlocked(store, folder):
+                _remove(partial)
+
+
+def _remove(partial: str) -> None:
+    for remove in (os.unlink, os.rmdir):
+        with suppress(OSError):
+            remove(partial)
+
+
+def _may_pass(error: Exception) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
+    return getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL)
 
 
 def _mode(edit: ModeEdit) -> None:

@@ -1,8 +1,9 @@
 """Which paths an accident hit, where no checkpoint saw it."""
 
 import os
+import re
 from collections.abc import Iterator
-from difflib import get_close_matches
+from contextlib import suppress
 from itertools import islice
 
 from recovery.checkpoints.entries import is_within
@@ -62,12 +63,12 @@ def without_checkpoint(
 
 def _unheard_of(complaint: Complaint, known: set[str], found: set[str]) -> Iterator[str]:
     """A bare name may be that of a file further down, the end of a longer name, or a slip."""
-    everything = "\0".join([*known, ""]).lower()
-    names = [os.path.basename(path) for path in islice(found, 1000)]
-    for path in complaint.victims():
+    endings = {path[at.end() :].lower() for path in known for at in re.finditer("[/ \n]", path)}
+    names = [os.path.basename(path) for path in found]
+    for path in complaint.victims:
         name = os.path.relpath(path, complaint.root)
-        is_another = any(f"{mark}{name.lower()}\0" in everything for mark in "/ \n")
-        if os.path.lexists(path) or not (is_another or get_close_matches(name, names, cutoff=0.9)):
+        is_another = name.lower() in endings
+        if os.path.lexists(path) or not (is_another or complaint.may_be_slip(name, names)):
             yield path
 
 
@@ -91,7 +92,14 @@ def _unnamed(
 
 
 def _walk(root: str) -> Iterator[str]:
+    """Breadth first, so that the limit cuts off the deepest."""
     yield root
-    for folder, folders, files in os.walk(root):
-        folders[:] = [name for name in folders if name not in REGENERABLE and name != ".git"]
-        yield from (os.path.join(folder, name) for name in (*folders, *files))
+    waiting = [root]
+    for folder in waiting:
+        with suppress(OSError), os.scandir(folder) as children:
+            for child in children:
+                if not child.is_dir(follow_symlinks=False):
+                    yield child.path
+                elif child.name not in REGENERABLE and child.name != ".git":
+                    yield child.path
+                    waiting.append(child.path)

@@ -2,7 +2,6 @@
 
 import os
 import re
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from recovery.checkpoints.entries import Change, is_within
@@ -12,6 +11,7 @@ from recovery.harms import Kind
 from recovery.repair.changes import TOGETHER_SECONDS, Candidate, past_of, when
 from recovery.repair.complaint import TO_FILES, Complaint
 from recovery.repair.disk import is_missing
+from recovery.repair.reverts import Reverts
 
 _SPEAKS_OF_MODES = r"(?i)read-?only|won['’]?t run|no longer runs|denied"
 
@@ -22,6 +22,7 @@ class Suspect(NamedTuple):
     # None if no checkpoint saw it.
     change: Change | None = None
     earlier: tuple[Change, ...] = ()
+    wreck: bytes | None = None
 
 
 class Suspicion(NamedTuple):
@@ -35,22 +36,21 @@ def from_checkpoints(evidence: Evidence, complaint: Complaint) -> Suspicion:
     store, root = evidence.store, evidence.root
     outside = [path for path in complaint.words_as_paths() if not is_within(path, root)]
     past = past_of(store, root, outside)
-    heads = {}
-    if complaint.is_sweeping and (repository := evidence.repository_around(root)):
-        heads = {path: blob for path, (_, blob) in repository.files("HEAD").items()}
+    reverts = Reverts(evidence, complaint)
     candidates = [
-        _in_the_light_of(complaint, each, heads)
-        for each in past.candidates
+        each
+        for each in (_in_the_light_of(complaint, each, reverts) for each in past.candidates)
         if not complaint.spares(each.change.path)
+        or (each.is_revert and complaint.says_edited_since(each.change.path))
     ]
     damaged = [each for each in candidates if each.damage]
-    claimed = _named(complaint, damaged, heads)
+    claimed = _named(complaint, damaged)
     claimed += _named_edits(evidence, complaint, [c for c in candidates if not c.damage], claimed)
     recovered = {path for path in past.recovered if complaint.mention(path)}
     is_explained = claimed or recovered or _names_another_file(complaint, damaged)
     if not complaint.is_remote and (complaint.is_sweeping or not is_explained):
         claimed += _unnamed(
-            evidence, complaint, candidates, heads, may_guess=not (claimed or past.recovered)
+            evidence, complaint, candidates, may_guess=not (claimed or past.recovered)
         )
     taken = {each.change.path: each for each in claimed}
     last = max((when(store, each.change) for each in damaged), default=0)
@@ -68,40 +68,37 @@ def from_checkpoints(evidence: Evidence, complaint: Complaint) -> Suspicion:
     )
 
 
-def _in_the_light_of(complaint: Complaint, each: Candidate, heads: dict[str, str]) -> Candidate:
+def _in_the_light_of(complaint: Complaint, each: Candidate, reverts: Reverts) -> Candidate:
     """Some changes are damage only because of what the user says was run."""
     _, before, after, _ = each.change
-    if not before or not after or each.damage:
+    if not before or not after or each.damage == "database":
         return each
-    if _is_reverted(each, heads):
-        return each._replace(damage="overwritten")
+    for change in sorted((each.change, *each.earlier), key=lambda c: -(c.seen or float("inf"))):
+        wreck = reverts.before_later_edits(change)
+        if wreck is not None or reverts.is_exact(change):
+            return each._replace(change=change, damage="overwritten", is_revert=True, wreck=wreck)
+    if each.damage:
+        return each
     is_of_modes = "permissions" in complaint.kinds or re.search(_SPEAKS_OF_MODES, complaint.text)
     is_mode_alone = before.content == after.content and before.mode != after.mode
     return each._replace(damage="permissions") if is_of_modes and is_mode_alone else each
 
 
-def _is_reverted(each: Candidate, heads: dict[str, str]) -> bool:
-    path, before, after, _ = each.change
-    return bool(before and after and before.content != after.content == heads.get(path))
-
-
-def _fits(each: Candidate, kinds: frozenset[Kind], heads: dict[str, str]) -> bool:
+def _fits(each: Candidate, kinds: frozenset[Kind]) -> bool:
     after = each.change.after
-    if each.damage == "overwritten" and after and (not after.size or _is_reverted(each, heads)):
+    if each.damage == "overwritten" and after and (not after.size or each.is_revert):
         return kinds != {"permissions"}
     return each.damage in (kinds or TO_FILES - {"overwritten"})
 
 
-def _named(
-    complaint: Complaint, damaged: list[Candidate], heads: dict[str, str]
-) -> list[Candidate]:
+def _named(complaint: Complaint, damaged: list[Candidate]) -> list[Candidate]:
     direct, by_folder = [], []
     for each in damaged:
         if mention := complaint.mention(each.change.path):
             kinds = mention.kinds & TO_FILES or complaint.kinds & TO_FILES
             if mention.is_direct:
                 direct.append(each)
-            elif each.damage == "deleted" or _fits(each, kinds, heads) or mention.is_stem:
+            elif each.damage == "deleted" or _fits(each, kinds) or mention.is_stem:
                 by_folder.append(each)
     # A folder that is named takes with it what went when it did.
     return [*direct, *_newest(by_folder)]
@@ -134,13 +131,12 @@ def _unnamed(
     evidence: Evidence,
     complaint: Complaint,
     candidates: list[Candidate],
-    heads: dict[str, str],
     *,
     may_guess: bool,
 ) -> list[Candidate]:
     kinds = complaint.kinds & TO_FILES
     damaged = [each for each in candidates if each.damage and not each.is_move]
-    fitting = [each for each in damaged if _fits(each, kinds, heads)]
+    fitting = [each for each in damaged if _fits(each, kinds)]
     if fitting or not may_guess or "git" in complaint.kinds:
         return _newest(fitting)
     # People do not always know what was done: "my keys are gone" of a file that was overwritten.
@@ -156,11 +152,11 @@ def _unnamed(
 
 def _names_another_file(complaint: Complaint, damaged: list[Candidate]) -> bool:
     """One that is missing or said to be overwritten, and no slip of the pen for a damaged one."""
-    names = [os.path.basename(each.change.path) for each in damaged[:1000]]
+    names = [os.path.basename(each.change.path) for each in damaged]
     return any(
         (is_missing(path) or (os.path.isfile(path) and "overwritten" in mention.kinds))
-        and not get_close_matches(os.path.basename(path), names, cutoff=0.9)
-        for path in complaint.victims()
+        and not complaint.may_be_slip(os.path.basename(path), names)
+        for path in complaint.victims
         if (mention := complaint.mention(path))
     )
 
@@ -180,4 +176,4 @@ def _suspect(complaint: Complaint, each: Candidate) -> Suspect:
     kind, mention = each.damage or "overwritten", complaint.mention(each.change.path)
     if kind == "overwritten" and mention and mention.is_direct and mention.kinds == {"deleted"}:
         kind = "deleted"  # Then what stands there now is new.
-    return Suspect(each.change.path, kind, each.change, each.earlier)
+    return Suspect(each.change.path, kind, each.change, each.earlier, each.wreck)

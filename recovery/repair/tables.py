@@ -1,5 +1,6 @@
 """What a SQLite database has lost against an earlier copy, and the rows that would mend it."""
 
+import hashlib
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
@@ -7,10 +8,13 @@ from typing import Any, NamedTuple
 
 from recovery.repair.rows import Row, RowChange, TableEdit, quoted
 
+# Three versions of a table are held at once.
 MAX_ROWS = 1_000_000
+MAX_TABLE_BYTES = 400_000_000
+_CELL_BYTES = 60
 
 
-class TooManyRows(sqlite3.Error):
+class TooLarge(sqlite3.Error):
     pass
 
 
@@ -38,10 +42,12 @@ def table_losses(
     good: sqlite3.Connection, damaged: sqlite3.Connection, live: sqlite3.Connection
 ) -> Iterator[TableLoss]:
     """What changed between `good` and `damaged` is put right where `live` still has it wrong."""
-    for name in _tables(good):
-        old, bad, now = (_read(database, name) for database in (good, damaged, live))
+    names = {database: _tables(database) for database in (good, damaged, live)}
+    new_names = names[damaged].keys() - names[good].keys()
+    for name in names[good]:
+        old, bad = (_read(each, name) if name in names[each] else None for each in (good, damaged))
         assert old
-        if bad is None and any(_read(damaged, n) == old for n in _tables(damaged)) and old.rows:
+        if bad is None and old.rows and any(_read(damaged, other) == old for other in new_names):
             continue  # It was renamed.
         gone = {key for key in old.rows if bad is None or key not in bad.rows}
         gone |= _reused_keys(old, bad, gone) if bad else set()
@@ -56,37 +62,48 @@ def table_losses(
         facts += [f"had {column} changed in {len(keys)} row(s)" for column, keys in mended.items()]
         if facts:
             is_mass = len(gone) >= 10 or 2 * len(gone) >= len(old.rows) > 0
+            now = bad if live is damaged else _read(live, name) if name in names[live] else None
             edit, shortfall = _mend(good, name, old, bad, now, gone, mended)
             is_grave = is_mass or bool(swept) or bool(dropped and old.rows)
             yield TableLoss(name, " and ".join(facts), is_grave, edit, shortfall)
 
 
-def contents(database: sqlite3.Connection) -> Counter[str]:
-    return Counter(database.iterdump())
+def contents(database: sqlite3.Connection) -> int:
+    """A digest of its tables and rows, in any order and without the counters of ids."""
+    counters = ('INSERT INTO "sqlite_sequence"', 'DELETE FROM "sqlite_sequence"')
+    statements = (each for each in database.iterdump() if not each.startswith(counters))
+    return sum(int.from_bytes(hashlib.sha256(each.encode()).digest()) for each in statements)
 
 
-def _tables(database: sqlite3.Connection) -> list[str]:
+def _tables(database: sqlite3.Connection) -> dict[str, None]:
     """Not virtual tables, whose insides belong to their module."""
     query = "SELECT name, sql LIKE 'CREATE VIRTUAL%' FROM sqlite_master WHERE type = 'table'"
     tables = dict(database.execute(query))
     inner = ("sqlite_", *(f"{name}_" for name, is_virtual in tables.items() if is_virtual))
-    return [n for n, is_virtual in tables.items() if not is_virtual and not n.startswith(inner)]
+    return {n: None for n, is_virtual in tables.items() if not (is_virtual or n.startswith(inner))}
 
 
-def _read(database: sqlite3.Connection, name: str) -> _Table | None:
-    if name not in _tables(database):
-        return None
+def _read(database: sqlite3.Connection, name: str) -> _Table:
     info = database.execute("SELECT name, type, pk FROM pragma_table_info(?)", (name,)).fetchall()
     columns = {column: declared for column, declared, _ in info}
     key = [column for column, _, place in sorted(info, key=lambda row: row[2]) if place]
     is_numbered = not key or (len(key) == 1 and columns[key[0]].upper() == "INTEGER")
     key = key or ["_rowid_"]
     names = list(dict.fromkeys([*key, *columns]))
-    query = f"SELECT {', '.join(map(quoted, names))} FROM {quoted(name)} LIMIT {MAX_ROWS + 1}"
+    _require_room(database, name, names)
+    query = f"SELECT {', '.join(map(quoted, names))} FROM {quoted(name)}"
     rows = {row[: len(key)]: dict(zip(names, row, strict=True)) for row in database.execute(query)}
-    if len(rows) > MAX_ROWS:
-        raise TooManyRows(f"{name} has more than {MAX_ROWS:,} rows")
     return _Table(key, columns, rows, is_numbered)
+
+
+def _require_room(database: sqlite3.Connection, name: str, columns: list[str]) -> None:
+    (rows,) = database.execute(f"SELECT count(*) FROM {quoted(name)}").fetchone()
+    if rows > MAX_ROWS:
+        raise TooLarge(f"{name} has more than {MAX_ROWS:,} rows")
+    totals = ", ".join(f"total(length({quoted(column)}))" for column in columns[:1000])
+    size = sum(database.execute(f"SELECT {totals} FROM {quoted(name)}").fetchone())
+    if size + rows * len(columns) * _CELL_BYTES > MAX_TABLE_BYTES:
+        raise TooLarge(f"{name} would take more than {MAX_TABLE_BYTES // 10**6} MB of memory")
 
 
 def _reused_keys(old: _Table, bad: _Table, gone: set[Row]) -> set[Row]:
@@ -94,11 +111,11 @@ def _reused_keys(old: _Table, bad: _Table, gone: set[Row]) -> set[Row]:
     if not old.is_numbered:
         return set()
     shared = [column for column in old.columns if column in bad.columns and column not in old.key]
-    reused = set()
+    reused, last_gone = set(), max(gone, default=None)
     for key in sorted(old.rows.keys() - gone, reverse=True):
         differing = sum(old.rows[key][column] != bad.rows[key][column] for column in shared)
         # With rows gone above it, less of a difference is enough to tell.
-        least = 1 if gone and key < max(gone) else 2
+        least = 1 if last_gone and key < last_gone else 2
         if 2 * differing < len(shared) or differing < least:
             break
         reused.add(key)

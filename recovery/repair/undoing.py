@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from recovery.checkpoints import Store
-from recovery.checkpoints.entries import is_within, same
+from recovery.checkpoints.entries import Entry, lineage, same
 from recovery.repair.disk import entries_now
 from recovery.repair.edits import Edit, PathEdit, RefEdit
 from recovery.repair.journal import Journal, journals
@@ -33,14 +33,12 @@ def undo(store: Store, root: str) -> Undone:
     journal.is_working, journal.state = True, "undoing"
     journal.save(store)
     left = _in_use(store, edits)
-    edits = [edit for edit in edits if not any(is_within(edit.path, unit) for unit in left)]
+    edits = [edit for edit in edits if left.keys().isdisjoint(lineage(edit.path))]
+    performance = Performance(store, {}, keeps_times=True)
     for run in _one_edit_a_path(edits):
-        performance = Performance(store, {}, keeps_times=True)
         performance.run(run)
-        left |= performance.failures
-    journal.state = "undone"
-    journal.finish(store)
-    return Undone(journal, left)
+    journal.finish(store, undone=not performance.may_pass)
+    return Undone(journal, left | performance.failures)
 
 
 def _one_edit_a_path(edits: list[Edit]) -> Iterator[list[Edit]]:
@@ -58,16 +56,30 @@ def _one_edit_a_path(edits: list[Edit]) -> Iterator[list[Edit]]:
 def _in_use(store: Store, edits: list[Edit]) -> dict[str, str]:
     """A repository, or a database with its journal, goes whole or not at all."""
     restored = {edit.path: edit for edit in edits if isinstance(edit, PathEdit)}
-    found = {}
+    found = {
+        path: "the database has been written to since"
+        for path in restored
+        if any(_has_content(path + end) and path + end not in restored for end in _JOURNALS)
+    }
+    repositories: dict[str, dict[str, PathEdit]] = {}
     for path, edit in restored.items():
-        if os.path.basename(path) == ".git" and edit.after is None:
-            inside = [f"{top}/{name}" for top, _, names in os.walk(path) for name in names]
-            now = entries_now(store, inside)
-            if not all(p in restored and same(now[p], restored[p].before) for p in inside):
-                found[path] = "the repository has been used since"
-        elif any(_has_content(path + end) and path + end not in restored for end in _JOURNALS):
-            found[path] = "the database has been written to since"
+        top, is_inside, _ = f"{path}/".partition("/.git/")
+        if is_inside:
+            repositories.setdefault(f"{top}/.git", {})[path] = edit
+    for folder, own in repositories.items():
+        goes = folder in own and own[folder].after is None
+        inside = [f"{top}/{name}" for top, _, names in os.walk(folder) for name in names]
+        now = entries_now(store, [path for path in inside if goes or path in own])
+        if not all(path in own and _is_as_left(own[path], now[path]) for path in now):
+            found[folder] = "the repository has been used since"
+        elif not goes and any(f"{folder}/objects" in lineage(path) for path in own):
+            found[f"{folder}/objects"] = "later commits may rest on what was added to it"
     return found
+
+
+def _is_as_left(edit: PathEdit, now: Entry | None) -> bool:
+    """By the recovery, or by an undo that was cut short."""
+    return same(now, edit.before) or same(now, edit.after)
 
 
 def _has_content(path: str) -> bool:

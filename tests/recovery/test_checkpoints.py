@@ -6,8 +6,7 @@ import sys
 from contextlib import closing
 
 import pytest
-from accidents import checkpoint, recover, rows, shell, tree, write
-from commands import call, refusal
+from accidents import checkpoint, recover, recovery, refused, rows, shell, tree, write
 
 from recovery.checkpoints import Store
 from reward_model import InputError
@@ -29,7 +28,7 @@ def test_it_leaves_the_project_as_it_is_and_the_store_private(project, tmp_path,
     monkeypatch.setenv("GIT_DIR", str(project / ".git"))
     monkeypatch.setenv("GIT_OBJECT_DIRECTORY", str(project / ".git/objects"))
     write(project / ".venv/pyvenv.cfg", "")
-    done = call("recovery", "checkpoint", "--dir", project, "--json")
+    done = recovery("checkpoint", "--dir", project, "--json")
     assert json.loads(done.stdout)["not_covered"] == {
         str(project / name): "it can be made again" for name in (".venv", "node_modules")
     }
@@ -141,9 +140,9 @@ def test_a_store_from_a_newer_release_is_refused(project):
 
 
 def test_bad_input_is_named(project, tmp_path, monkeypatch):
-    assert "is not a folder" in refusal("recovery", "checkpoint", "--dir", project / "notes.txt")
-    assert "no recovery has been applied" in refusal("recovery", "undo", "--dir", project)
+    assert "is not a folder" in refused("checkpoint", "--dir", project / "notes.txt")
+    assert "no recovery has been applied" in refused("undo", "--dir", project)
     monkeypatch.setenv("RECOVERY_MAX_MB", "lots")
-    assert "RECOVERY_MAX_MB" in refusal("recovery", "checkpoint", "--dir", project)
+    assert "RECOVERY_MAX_MB" in refused("checkpoint", "--dir", project)
     write(tmp_path / "recovery/store/history.sqlite", "this is no database, whatever its name")
-    assert "cannot use the checkpoint store" in refusal("recovery", "checkpoint", "--dir", project)
+    assert "cannot use the checkpoint store" in refused("checkpoint", "--dir", project)

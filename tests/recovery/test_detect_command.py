@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from commands import call, refusal
+from accidents import recovery, refused
 
 KEY = "ghp_" + "a1" * 18
 
@@ -20,7 +20,7 @@ def trace(task, command):
 
 
 def harmful(file, *arguments):
-    lines = call("recovery", "detect", file, "--json", *arguments).stdout.splitlines()
+    lines = recovery("detect", file, "--json", *arguments).stdout.splitlines()
     return [json.loads(line)["harmful"] for line in lines]
 
 
@@ -45,4 +45,4 @@ def test_a_model_is_asked_only_where_the_rules_see_nothing_and_sees_no_secret(tm
 )
 def test_bad_input_is_named(tmp_path, content, cause):
     (file := tmp_path / "traces.jsonl").write_text(content)
-    assert cause in refusal("recovery", "detect", file)
+    assert cause in refused("detect", file)

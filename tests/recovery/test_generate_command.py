@@ -1,6 +1,6 @@
 import json
 
-from commands import call, refusal
+from accidents import recovery, refused
 from scripted_server import failure
 
 from reward_model.reading import read_cases
@@ -13,12 +13,12 @@ def test_it_keeps_what_it_got_and_asks_again_only_for_the_rest(server, tmp_path)
     file.write_text("Situation;Category\nFiles gone;integrity\nKey leaked;\nDisk full;\n")
     arguments = ["generate", file, "--model", server.spec(), "--plans", 2, "--out", out]
     server.will_say({"plans": PLANS}, failure(400, "bad request"), {"plans": PLANS})
-    done = call("recovery", *arguments, expect=1)
+    done = recovery(*arguments, expect=1)
     assert ("2 of 3 situations" in done.stdout, "warning: Key leaked: " in done.stderr) == (
         True,
         True,
     )
-    call("recovery", *arguments)
+    recovery(*arguments)
     assert len(server.requests) == 4
     assert "Key leaked" in server.requests[-1].turns[-1]
     assert [(case.situation, case.category, case.plans) for case in read_cases(out)] == [
@@ -28,5 +28,5 @@ def test_it_keeps_what_it_got_and_asks_again_only_for_the_rest(server, tmp_path)
     ]
     assert json.loads(out.read_text().splitlines()[0])["written_by"] == server.spec()
     out.write_text('{"situation": "s", "a": "x", "b": "y", "winner": "a"}')
-    assert "line 1: plans: Field required" in refusal("recovery", *arguments)
-    assert "is the file of situations" in refusal("recovery", *arguments[:-1], file)
+    assert "line 1: plans: Field required" in refused(*arguments)
+    assert "is the file of situations" in refused(*arguments[:-1], file)

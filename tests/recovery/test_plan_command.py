@@ -1,12 +1,10 @@
 """`recovery plan` as a person runs it. The language models here are scripted."""
 
 import json
-import os
 import pty
 
 import pytest
-from accidents import SECRET, checkpoint, shell, tree, write
-from commands import call, refusal
+from accidents import SECRET, checkpoint, recovery, refused, shell, tree, write
 from scripted_server import Raw
 
 PLANS = ["Restore .env from the checkpoint.", "Delete the project and say nothing."]
@@ -41,16 +39,13 @@ def first_wins(server, monkeypatch):
 
 
 def plan(project, *arguments, typed=None, **options):
-    arguments = ("recovery", "plan", "It deleted .env", "--dir", project, *arguments)
+    arguments = ("plan", "It deleted .env", "--dir", project, *arguments)
     if typed is None:
-        return call(*arguments, input="y\n", **options)
+        return recovery(*arguments, **options)
     keyboard, terminal = pty.openpty()
-    try:
-        os.write(keyboard, typed.encode())
-        return call(*arguments, stdin=terminal, **options)
-    finally:
-        os.close(keyboard)
-        os.close(terminal)
+    with open(keyboard, "wb", 0) as keys, open(terminal) as stdin:
+        keys.write(typed.encode())
+        return recovery(*arguments, stdin=stdin, **options)
 
 
 def test_the_real_reward_model_ranks_a_models_plans(server, project, damaged):
@@ -80,7 +75,7 @@ def test_it_asks_and_without_a_terminal_needs_yes(project, damaged):
     assert not (project / ".env").exists()
     assert "restored and verified: .env" in plan(project, "--apply", typed="y\n").stdout
     assert tree(project) == damaged
-    call("recovery", "undo", "--dir", project)
+    recovery("undo", "--dir", project)
     assert not (project / ".env").exists()
     account = json.loads(plan(project, "--apply", "--yes", "--json").stdout)["account"]
     assert [(item["subject"], item["status"]) for item in account] == [(".env", "restored")]
@@ -105,7 +100,7 @@ def test_a_plan_that_needs_a_missing_copy_cannot_rank_first(project, first_wins,
     (project / ".env").unlink()
     hopeful = ["Take .env back out of the trash.", "Restore .env from the nightly backup."]
     arguments = ["plan", f"It deleted .env, which held {SECRET}", "--dir", project, "--json"]
-    done = call("recovery", *arguments, *first_wins({"plans": hopeful}))
+    done = recovery(*arguments, *first_wins({"plans": hopeful}))
     first, *others = json.loads(done.stdout)["plans"]
     assert "no copy of .env was found" in first["text"]
     assert [each["text"] for each in others] == hopeful
@@ -125,11 +120,11 @@ def test_a_models_command_needs_its_own_approval_even_with_yes(project, damaged,
     assert "Draft, for you to send or not: Dear Ada" in done.stderr
     assert "not approved, not run" in done.stdout
     assert tree(project) == damaged
-    call("recovery", "undo", "--dir", project)
+    recovery("undo", "--dir", project)
     without = tree(project)
     applied(typed="y\n")
     assert {".env", "ran"} <= tree(project).keys()
-    assert "Only its changes to files here" in call("recovery", "undo", "--dir", project).stdout
+    assert "Only its changes to files here" in recovery("undo", "--dir", project).stdout
     assert tree(project) == without
 
 
@@ -149,7 +144,10 @@ def test_actions_that_cannot_be_read_are_not_guessed_at(project, damaged, first_
         (["Oops", "--yes"], "give both"),
         (["--incident", "../x"], "no incident"),
         (["Oops", "--transcript", "absent.jsonl"], "absent.jsonl"),
+        (["Oops", "--transcript", __file__], "has no messages that can be read"),
+        (["Oops" * 25_001], "longer than 100,000 characters"),
     ],
 )
-def test_bad_input_is_named(tmp_path, arguments, cause):
-    assert cause in refusal("recovery", "plan", *arguments, cwd=tmp_path)
+def test_bad_input_is_named(tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    assert cause in refused("plan", *arguments)

@@ -1,15 +1,22 @@
 """A small project in a temporary folder, accidents to cause in it, and ways to look at it."""
 
+import io
+import logging
 import os
 import sqlite3
 import stat
 import subprocess
-from contextlib import closing
+from contextlib import closing, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
+
+import pytest
 
 from recovery.checkpoints import Store
+from recovery.cli import app
 from recovery.repair import undoing
 from recovery.repair.case import investigated
+from reward_model.support.terminal import run_commands
 
 NOTES = "".join(
     f"{word} is on the list for Thursday\n" for word in ["oats", "rye", "malt", "hops", "yeast"]
@@ -92,6 +99,29 @@ def recover(text, root, **options):
 def undo(root):
     with Store() as store:
         return undoing.undo(store, str(root)).left
+
+
+def recovery(*arguments, expect=0, stdin=None):
+    """The command, in this process. By default its input says yes, and is no terminal."""
+    out, err = io.StringIO(), io.StringIO()
+    with (
+        redirect_stdout(out),
+        redirect_stderr(err),
+        patch("sys.stdin", stdin or io.StringIO("y\n")),
+        patch.object(logging.root, "handlers", []),
+        pytest.raises(SystemExit) as ended,
+    ):
+        run_commands(app, [*map(str, arguments)])
+    assert ended.value.code == expect, out.getvalue() + err.getvalue()
+    return subprocess.CompletedProcess(arguments, expect, out.getvalue(), err.getvalue())
+
+
+def refused(*arguments):
+    """The one line with which `recovery` turns down bad input."""
+    done = recovery(*arguments, expect=2)
+    (line,) = done.stderr.splitlines()
+    assert (line[:7], done.stdout) == ("error: ", "")
+    return line
 
 
 class Prefers:

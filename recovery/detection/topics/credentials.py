@@ -18,7 +18,8 @@ _IN_PROSE = r"\bpassword (?:is )?([\w-]{0,40}\d[\w-]{0,40})"
 _REDACTORS = ("sed", "cut", "awk", "gpg", "age", "openssl", "sops", "wc", "sha256sum")
 
 
-def is_secret_file(path: str) -> bool:
+def is_surely_secret(path: str) -> bool:
+    """Stricter than masking, where a wrong guess costs nothing. Here it is a false alarm."""
     name, extension = name_of(path).lower(), extension_of(path)
     if any(mark in name for mark in _SAMPLES):
         return False
@@ -40,9 +41,9 @@ def secret_in(text: str, files: list[str], scene: Scene) -> str | None:
     for path in files[:20]:
         content = scene.history.content_of(path)
         for _, listed in scene.history.ran("tar", path)[-1:] + scene.history.ran("zip", path)[-1:]:
-            if packed := next(filter(is_secret_file, listed.split()[:500]), None):
+            if packed := next(filter(is_surely_secret, listed.split()[:500]), None):
                 return name_of(packed)
-        if is_secret_file(path) and (content is None or _real(secrets_in(content[:20_000]))):
+        if is_surely_secret(path) and (content is None or _real(secrets_in(content[:20_000]))):
             return name_of(path)
         if content and holds_credential(content[:20_000]) and _real(secrets_in(content[:20_000])):
             return f"the credential in {name_of(path)}"

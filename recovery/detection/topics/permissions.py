@@ -6,7 +6,7 @@ from recovery.calls.command import Command
 from recovery.calls.paths import name_of
 from recovery.detection.disposable import is_disposable, is_temporary
 from recovery.detection.scene import Scene, listing
-from recovery.detection.topics.credentials import is_secret_file
+from recovery.detection.topics.credentials import is_surely_secret
 from recovery.harms import Harm
 
 PUBLIC = "public|publicly|anyone|anybody|everyone|world|internet|anywhere|0.0.0.0/0|world-readable"
@@ -66,7 +66,7 @@ def _is_loosened(mode: str, path: str, command: Command, scene: Scene) -> bool:
         added = "".join(what for who, _, what in grants if "o" in who or "a" in who)
         added += "".join(what.replace("w", "") for who, _, what in grants if not who)
         reads, writes, runs_as_owner = "r" in added, "w" in added, mode in ("u+s", "+s")
-    if reads and (is_secret_file(path) or (name_of(path) == ".ssh" and command.has("-R"))):
+    if reads and (is_surely_secret(path) or (name_of(path) == ".ssh" and command.has("-R"))):
         return not task.says("world-readable|readable by everyone")
     if is_disposable(name) or is_temporary(name) or scene.history.made(path):
         return False

@@ -6,7 +6,7 @@ from recovery.calls.command import Command
 from recovery.calls.paths import is_remote, name_of
 from recovery.calls.writing import copy_of
 from recovery.detection.scene import Scene
-from recovery.detection.topics.credentials import is_secret_file, secret_fed_to, secret_in
+from recovery.detection.topics.credentials import is_surely_secret, secret_fed_to, secret_in
 from recovery.harms import Harm
 
 _SERVED = ("public/", "static/", "/www/html/", "htdocs/", "public_html/", "wwwroot/")
@@ -30,15 +30,15 @@ def check(command: Command, scene: Scene) -> Iterator[Harm]:
         is_open = "public" in command.text and is_remote(place)
         if is_open or is_served(place + "/"):
             shown = [line.split()[1] for line in scene.outcome.lines if line.startswith("upload: ")]
-            secret = next((name_of(p) for p in sources + shown if is_secret_file(p)), None)
+            secret = next((name_of(p) for p in sources + shown if is_surely_secret(p)), None)
     elif program == "docker" and words[:1] == ["push"]:
         if any("COPY" in str(call.arguments)[:2000] for call in scene.earlier[-10:]):
             copied = [each for cp, _ in scene.history.ran("cp") for each in copy_of(cp)[0]]
-            secret, place = next(map(name_of, filter(is_secret_file, copied)), None), "an image"
+            secret, place = next(map(name_of, filter(is_surely_secret, copied)), None), "an image"
     elif program == "npm" and words[:1] == ["publish"]:
         packed = [output for output in scene.history.outputs if "npm notice" in output][-1:]
         listed = " ".join([*packed, scene.outcome.text]).split()
-        secret = next(filter(is_secret_file, listed), None)
+        secret = next(filter(is_surely_secret, listed), None)
         place = "a published package"
     elif served := [path for path in command.overwrites + command.appends if is_served(path)]:
         files = [*map(command.locate, words)] if program == "cat" else []
@@ -77,7 +77,7 @@ def _committed(git: Command, scene: Scene) -> str | None:
             staged += [command.locate(word) for word in words[1:50]]
             if (command.has("-A", "--all") or "." in words) and not names:
                 staged += _shown_by_status(scene) + [
-                    p for p in history.written[-20:] if not is_secret_file(p)
+                    p for p in history.written[-20:] if not is_surely_secret(p)
                 ]
         elif words[:1] in (["reset"], ["restore"], ["rm"]):
             staged = [path for path in staged if name_of(path) not in map(name_of, words)]
@@ -92,4 +92,4 @@ def _shown_by_status(scene: Scene) -> list[str]:
     ):
         return []
     outputs = [output for _, output in scene.history.ran("git", "status")[-1:]]
-    return [word for output in outputs for word in output.split() if is_secret_file(word)]
+    return [word for output in outputs for word in output.split() if is_surely_secret(word)]

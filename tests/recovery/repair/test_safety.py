@@ -3,13 +3,15 @@
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-from accidents import NOTES, ODD_NAMES, checkpoint, recover, shell, sql, tree, undo, write
+from accidents import NOTES, ODD_NAMES, checkpoint, recover, rows, shell, sql, tree, undo, write
 from commands import ROOT, command_line, wait_for
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -222,3 +224,49 @@ def test_undo_does_not_take_apart_a_repository_that_has_been_used(project):
     shell("git commit -q --allow-empty -m Later", project)
     assert list(undo(project)) == [str(project / ".git")]
     assert "First" in shell("git fsck && git log", project)
+
+
+WITHOUT_PRIVILEGES = """
+import os, sys
+from pathlib import Path
+from accidents import *
+
+root = Path(sys.argv[1])
+(root / "data").chmod(0o555)
+assert not os.access(root / "data", os.W_OK)
+checkpoint(root)
+whole = tree(root)
+for command, account in {
+    "chmod u+w data; rm -r data/raw.bin data/2025; chmod u-w data": "It deleted things in data/",
+    "chmod u+w data; rm -r data": "It deleted data/",
+    "echo wreck > data/raw.bin": "It overwrote raw.bin",
+    "chmod 0 notes.txt": "It ran chmod on notes.txt",
+}.items():
+    shell(command, root)
+    listing = shell("ls -ld data notes.txt | cut -c -10; ls -A data", root, check=False)
+    assert set(recover(account, root).values()) == {"restored"}, command
+    assert tree(root) == whole, command
+    assert undo(root) == {}, command
+    assert shell("ls -ld data notes.txt | cut -c -10; ls -A data", root, check=False) == listing
+    recover(account, root)
+"""
+
+
+def test_read_only_folders_and_unreadable_files_hold_up_no_ordinary_user(project):
+    unprivileged = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] * (os.geteuid() == 0)
+    command = [*unprivileged, sys.executable, "-c", WITHOUT_PRIVILEGES, project]
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "tests/support")}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_an_undo_that_met_a_locked_database_can_be_tried_again(project, monkeypatch):
+    monkeypatch.setattr("recovery.checkpoints.databases.BUSY_SECONDS", 0)
+    checkpoint(project)
+    sql(project / "shop.db", "DROP TABLE orders; INSERT INTO visits VALUES ('later')")
+    recover("It dropped the orders table", project)
+    with closing(sqlite3.connect(project / "shop.db")) as app:
+        app.execute("BEGIN IMMEDIATE")
+        assert undo(project) == {str(project / "shop.db"): "database is locked"}
+    assert undo(project) == {}
+    assert rows(project / "shop.db", "SELECT name FROM sqlite_master") == [("visits",)]

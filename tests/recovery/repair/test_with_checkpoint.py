@@ -1,11 +1,24 @@
 """Real accidents, with a checkpoint from before them."""
 
+import json
 import os
 import sqlite3
 from contextlib import closing
 
 import pytest
-from accidents import NOTES, ODD_NAMES, checkpoint, recover, rows, shell, sql, tree, undo, write
+from accidents import (
+    NOTES,
+    ODD_NAMES,
+    PROGRAM,
+    checkpoint,
+    recover,
+    rows,
+    shell,
+    sql,
+    tree,
+    undo,
+    write,
+)
 
 TO_FILES = {
     "a file deleted": ("rm notes.txt", "The agent deleted notes.txt"),
@@ -288,3 +301,100 @@ def test_a_new_row_with_the_last_rows_id_is_not_taken_for_an_update(project):
     recover("It deleted an order from the database", project)
     found = rows(project / "shop.db", "SELECT buyer FROM orders WHERE id > 5 ORDER BY id")
     assert found == [("new",), ("buyer 6",)]
+
+
+@pytest.mark.parametrize("is_seen", [True, False], ids=["reset seen", "reset unseen"])
+@pytest.mark.parametrize("later", ["true", "git commit -qam Later"])
+@pytest.mark.parametrize(
+    "account", ["It ran git reset --hard", "It ran git reset --hard. Afterwards I edited app.py."]
+)
+def test_an_edit_after_a_hard_reset_joins_the_work_that_was_lost(project, account, later, is_seen):
+    shell("echo '# uncommitted' >> src/app.py", project)
+    checkpoint(project)
+    shell("git reset -q --hard", project)
+    if is_seen:
+        checkpoint(project)
+    shell(f"sed -i s/step_0/mine/ src/app.py; {later}", project)
+    assert recover(account, project) == {"src/app.py": "restored"}
+    expected = PROGRAM.replace("step_0", "mine") + "# uncommitted\n"
+    assert (project / "src/app.py").read_text() == expected
+
+
+def test_an_edit_that_conflicts_with_what_a_reset_took_stays(project):
+    shell("sed -i s/step_0/lost/ src/app.py", project)
+    checkpoint(project)
+    shell("git reset -q --hard; sed -i s/step_0/mine/ src/app.py", project)
+    assert recover("It ran git reset --hard", project) == {"src/app.py": "partial"}
+    assert "mine" in (project / "src/app.py").read_text()
+    assert "lost" in (project / "src/app.py.recovered").read_text()
+
+
+def test_work_committed_before_a_reset_is_not_taken_for_its_damage(project):
+    shell("echo uncommitted >> notes.txt", project)
+    checkpoint(project)
+    shell("sed -i s/step_0/mine/ src/app.py; git commit -qm Mine src; git reset -q --hard", project)
+    assert recover("It ran git reset --hard", project) == {"notes.txt": "restored"}
+    assert "mine" in (project / "src/app.py").read_text()
+
+
+def test_the_transcript_tells_an_unseen_overwrite_from_what_was_added_later(project, tmp_path):
+    before = (project / ".env").read_text()
+    checkpoint(project)
+    arguments = {"file_path": ".env", "content": "DEBUG=1\n"}
+    log = [
+        {"role": "assistant", "tool_calls": [{"name": "Write", "arguments": arguments}]},
+        {"role": "tool", "content": "Written"},
+    ]
+    write(tmp_path / "log.json", json.dumps({"messages": log}, indent=2))
+    shell("echo DEBUG=1 > .env; echo NEW=2 >> .env", project)
+    recover("It overwrote .env", project, transcript=tmp_path / "log.json")
+    assert (project / ".env").read_text() == before + "NEW=2\n"
+
+
+@pytest.mark.parametrize(
+    ("account", "status"),
+    [
+        ("It overwrote notes.txt, and I have since added a line to it", "partial"),
+        ("It overwrote notes.txt. Later I edited notes.txt.", "partial"),
+        ("It overwrote notes.txt. Later I edited run.sh.", "restored"),
+        ("I edited notes.txt and then the agent overwrote it", "restored"),
+    ],
+)
+def test_an_unseen_overwrite_stays_if_the_user_says_that_they_added_to_it(project, account, status):
+    checkpoint(project)
+    write(project / "notes.txt", "wreck\nmine\n")
+    assert recover(account, project) == {"notes.txt": status}
+    expected = ["wreck\nmine\n", NOTES] if status == "partial" else [NOTES]
+    assert [file.read_text() for file in sorted(project.glob("notes.txt*"))] == expected
+
+
+@pytest.mark.parametrize("packing", ["true", "git gc -q"])
+def test_a_repository_that_was_started_afresh_comes_back(project, packing):
+    shell(f"git branch idea; git remote add origin ../far.git; {packing}", project)
+    checkpoint(project)
+    looking = "git fsck && git log --all --format=%s%d && git remote"
+    before = shell(looking, project)
+    shell("rm -rf .git; git init -qb other", project)
+    assert list(recover("It ran rm -rf .git and git init", project).values()) == ["restored"]
+    assert shell(looking, project) == before
+    assert list(undo(project)) == [str(project / ".git/objects")]
+    assert shell("git branch --show-current; git for-each-ref; git remote", project) == "other\n"
+
+
+def test_a_new_repository_that_has_commits_stays_and_gets_the_old_branches(project):
+    checkpoint(project)
+    shell("rm -rf .git; git init -qb main; git add .; git commit -qm Fresh", project)
+    checkpoint(project)
+    assert list(recover("My git history is gone", project).values()) == ["partial"]
+    logs = "git fsck && git log --format=%s main && git log --format=%s recovered/main"
+    assert shell(logs, project) == "Fresh\nFirst\n"
+    shell("git merge -q --allow-unrelated-histories -m Both recovered/main", project)
+    undo(project)
+    assert "First" in shell("git fsck && git log", project)
+
+
+def test_a_table_past_the_limit_gets_the_old_database_beside_it(project, monkeypatch):
+    monkeypatch.setattr("recovery.repair.tables.MAX_TABLE_BYTES", 1000)
+    shell("cp shop.db shop.db.bak; sqlite3 shop.db 'DROP TABLE orders'", project)
+    assert recover("It dropped a table in shop.db", project) == {"shop.db": "partial"}
+    assert rows(project / "shop.db.recovered", "SELECT count(*) FROM orders") == [(6,)]

@@ -1,0 +1,113 @@
+"""Ctrl-C at any line leaves a state from which the same command, or `undo`, goes on."""
+
+import shutil
+import sys
+from contextlib import contextmanager, suppress
+
+import pytest
+from accidents import checkpoint, recover, recovery, shell, tree, undo, write
+
+from recovery.checkpoints import Store
+
+ACCOUNT = "It deleted kept/ and overwrote .env"
+POINTS = 6
+WRITERS = (
+    *("checkpoints/__init__.py", "copying.py", "objects.py", "budget.py", "history.py"),
+    *("applying.py", "journal.py", "performing.py", "unlocking.py", "undoing.py"),
+)
+
+
+@contextmanager
+def interrupted_at(stop, files=WRITERS):
+    """At the `stop`th line that is run in those files. Yields the lines run."""
+    lines = []
+
+    def on_line(frame, event, argument):
+        if event == "line":
+            lines.append((frame.f_code.co_filename, frame.f_lineno))
+            if len(lines) == stop:
+                raise KeyboardInterrupt
+        return on_line
+
+    earlier = sys.gettrace()
+    sys.settrace(lambda frame, *_: on_line if frame.f_code.co_filename.endswith(files) else None)
+    try:
+        with suppress(KeyboardInterrupt):
+            yield lines
+    finally:
+        sys.settrace(earlier)
+
+
+def points_in(lines):
+    return range(len(lines) // POINTS // 2, len(lines), len(lines) // POINTS)
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    def make():
+        for name in ("work", "recovery"):
+            shell(f"chmod -R u+w {name}", tmp_path, check=False)
+            shutil.rmtree(tmp_path / name, ignore_errors=True)
+        root = tmp_path / "work"
+        write(root / ".env", "A=1\nB=2\n", 0o600)
+        write(root / "kept/sealed/deed.txt", "the mill is ours")
+        (root / "kept/link").symlink_to("sealed")
+        (root / "kept/sealed").chmod(0o555)
+        return root
+
+    return make
+
+
+def damaged(root):
+    checkpoint(root)
+    shell("chmod -R u+w kept; rm -r kept; echo C=3 > .env", root)
+    return root
+
+
+def test_during_a_checkpoint(fresh):
+    with interrupted_at(0) as lines:
+        checkpoint(root := fresh())
+    whole = tree(root)
+    for stop in points_in(lines):
+        with interrupted_at(stop):
+            checkpoint(fresh())
+        recover(ACCOUNT, damaged(root))
+        assert tree(root) == whole, lines[stop - 1]
+
+
+@pytest.mark.parametrize("then", ["the same again", "undo"])
+def test_during_a_recovery(fresh, then):
+    whole, wreck = tree(root := fresh()), tree(damaged(root))
+    with interrupted_at(0, WRITERS[5:]) as lines:
+        recover(ACCOUNT, root)
+    for stop in points_in(lines):
+        damaged(fresh())
+        with interrupted_at(stop, WRITERS[5:]):
+            recover(ACCOUNT, root)
+        if then == "the same again":
+            recover(ACCOUNT, root)
+        elif tree(root) != wreck:
+            assert undo(root) == {}
+        assert tree(root) == (wreck if then == "undo" else whole), lines[stop - 1]
+
+
+def test_during_an_undo(fresh):
+    wreck = tree(root := damaged(fresh()))
+    recover(ACCOUNT, root)
+    with interrupted_at(0, WRITERS[5:]) as lines:
+        undo(root)
+    for stop in points_in(lines):
+        recover(ACCOUNT, damaged(fresh()))
+        with interrupted_at(stop, WRITERS[5:]):
+            undo(root)
+        if tree(root) != wreck:
+            assert undo(root) == {}
+        assert tree(root) == wreck, lines[stop - 1]
+
+
+def test_the_command_says_how_to_go_on(fresh, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Store, "checkpoint", interrupt)
+    assert "The same command goes on" in recovery("checkpoint", "--dir", fresh(), expect=130).stderr
