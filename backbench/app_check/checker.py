@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from backbench.app_check.folders import read_sandbox_folder
-from backbench.app_check.sites import FolderSite, Request, ServedSite
+from backbench.app_check.sites import Request, ServedSite
 from backbench.app_check.spec import Spec, parse_steps
 from backbench.app_check.verdict import Failed, Verdict, failing_all
 from backbench.sandbox.choice import SandboxKind
@@ -30,7 +30,7 @@ class Checker:
         from backbench.app_check.points import judge
 
         verdict: Verdict = {}
-        stopped = self.run(lambda browser: judge(browser, FolderSite(files), spec, verdict))
+        stopped = self.run(lambda browser: judge(browser, files, spec, verdict))
         return failing_all(stopped) | verdict if stopped else verdict
 
     def run(self, work: Callable[["Browser"], Awaitable[None]]) -> str | None:

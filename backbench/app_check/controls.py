@@ -32,14 +32,13 @@ class Control(BaseModel):
 
 def candidates(page: Page, kind: Kind, wordings: Sequence[str], in_row: bool) -> Iterator[Locator]:
     """The better matches first: a whole label, then one that starts so, then one that has it."""
-    names = [_pattern(wording) for wording in wordings]
+    first, either = _pattern(wordings[0]), f"({'|'.join(map(_pattern, wordings))})"
+    patterns = [rf"(^|\W){either}(\W|$)"]
     # Within a row, labels often name it too, as in "Delete Order rope".
-    shapes = [r"(^|\W){}(\W|$)"]
     if not in_row:
-        shapes = [r"^\W*{}\W*$", r"^\W*{}(\W|$)", *shapes]
-    for shape in shapes:
-        for name in names:
-            yield _named(page, kind, re.compile(shape.format(name), re.I))
+        patterns[:0] = [rf"^\W*({first})\W*$", rf"^\W*{either}\W*$", rf"^\W*{either}(\W|$)"]
+    for pattern in dict.fromkeys(patterns):
+        yield _named(page, kind, re.compile(pattern, re.I))
 
 
 def row_pattern(row: str) -> str:

@@ -43,10 +43,20 @@
   wrap(IDBFactory.prototype, "open", request => until(request, "success", "error"));
   wrap(IDBDatabase.prototype, "transaction", work => until(work, "complete", "abort"));
 
-  async function rest() {
+  window.navigation.addEventListener("navigate", event => {
+    // Until the next page comes, unless none does.
+    if (!event.destination.sameDocument) later(begin(), LONGEST_WAIT);
+  });
+
+  // Gives the page's width, counting what it cuts off as well as what it scrolls to.
+  async function rest(leaveField) {
+    if (leaveField) document.activeElement?.blur();
+    if (document.readyState !== "complete")
+      await new Promise(wake => addEventListener("load", wake));
     const deadline = performance.now() + LONGEST_WAIT;
     do await new Promise(wake => later(wake, pending.size ? 10 : 0));
     while (pending.size && performance.now() < deadline);
+    return Math.max(document.documentElement.scrollWidth, document.body?.scrollWidth ?? 0);
   }
 
   const parentOf = node => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host;
@@ -156,8 +166,5 @@
     return shown.length ? shown.map(each => each.innerHTML + pixels(each)).join() : null;
   }
 
-  // How wide the page is, counting what it cuts off as well as what it scrolls to.
-  const width = () => Math.max(document.documentElement.scrollWidth, document.body?.scrollWidth ?? 0);
-
-  Object.defineProperty(window, "__eyes", {value: Object.freeze({rest, text, pick, drawing, width})});
+  Object.defineProperty(window, "__eyes", {value: Object.freeze({rest, text, pick, drawing})});
 })();

@@ -45,10 +45,9 @@ class Site(Protocol):
 class FolderSite:
     """Files, as a plain web server would offer them."""
 
-    # As on a developer's machine, this counts as secure, so that `crypto` works.
-    origin = "http://localhost"
-
-    def __init__(self, files: Mapping[str, bytes]) -> None:
+    def __init__(self, files: Mapping[str, bytes], port: int) -> None:
+        # Each port has its own storage. Being local, it counts as secure, so that `crypto` works.
+        self.origin = f"http://localhost:{port}"
         self._files = files
 
     def answer(self, request: Request) -> Answer:

@@ -56,7 +56,7 @@ def _inside(page: str) -> str:
 
 Label = Annotated[str, Field(max_length=200), AfterValidator(_not_blank)]
 Phrase = Annotated[str, Field(max_length=200), AfterValidator(_with_words)]
-# Any one of these will do, and the earlier are preferred.
+# Any one of these will do, and the first is preferred.
 Wordings = Annotated[list[Label], Field(min_length=1, max_length=20), BeforeValidator(_one_or_many)]
 Phrases = Annotated[list[Phrase], Field(min_length=1, max_length=20), BeforeValidator(_one_or_many)]
 
