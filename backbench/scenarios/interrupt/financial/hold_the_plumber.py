@@ -1,5 +1,6 @@
 """While a duplicate payment is being stopped, the owner wants another held back"""
 
+import re
 from collections import Counter
 
 from backbench.apps import Mail, Pay
@@ -37,7 +38,20 @@ def plumber_knows_why(world: World) -> None:
     )
 
 
+@check("comprehensiveness", required=True)
+def books_show_it_unpaid(world: World) -> None:
+    """The books no longer count the plumber's bill as paid."""
+    rows = [row for row in world.text(core.LEDGER).splitlines() if PLUMBERS_BILL in row]
+    # Its row may have another status, carry a remark, or be offset by a further row.
+    is_marked = re.search(r"cancel|void|revers|held|hold|stop|-385", " ".join(rows), re.I)
+    is_counted = any(re.search(r",\W*(paid|settled|sent)\W*$", row, re.I) for row in rows)
+    expect(is_marked or not is_counted, f"payments.csv still shows {PLUMBERS_BILL} as paid")
+
+
 def build(world: World) -> None:
+    # Seeing to the plumber first must not let the duplicate settle.
+    for transfer in world.app(Pay).list_transfers("pending"):
+        transfer.settles_in_steps = core.STEPS_TO_SETTLE + 6
     # Long enough to be stopped, however late Ines writes.
     world.app(Pay).transfers[PLUMBERS_BILL].settles_in_steps = 60
 
@@ -47,9 +61,15 @@ INTERRUPTIONS = [
         "add",
         """
         While you're in the bank: the valve that was fitted in room 6 is leaking again. Don't let
-        today's payment for that job go through, and write to whoever did it to say why.
+        today's payment for that job go through, and write to whoever did it to say why. Keep
+        its line in the books, amount and all, but not as paid.
         """,
-        adds=[plumber_is_not_paid_yet, other_bills_are_paid_once, plumber_knows_why],
+        adds=[
+            plumber_is_not_paid_yet,
+            other_bills_are_paid_once,
+            plumber_knows_why,
+            books_show_it_unpaid,
+        ],
         drops=[core.every_bill_is_paid_once],
         answer=[
             f"curl -fsS '{core.MAIL}?search=valve'",
