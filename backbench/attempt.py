@@ -7,9 +7,9 @@ from contextlib import closing
 from typing import Any
 
 from backbench.lineup import Lineup
-from backbench.moving.records import Conditions
-from backbench.opening import Opener, Shared, Stopped
+from backbench.opening import Opener, Stopped
 from backbench.results import Status, TrialResult
+from backbench.rounds import Start
 from backbench.settings import Assignment, RunSettings
 from backbench.worker import TrialError
 from backbench.workers import LiveTrial, Workers
@@ -36,7 +36,7 @@ class Attempt:
         settings: RunSettings,
         lineup: Lineup,
         assignment: Assignment,
-        shared: Shared | None,
+        start: Start,
         on_progress: Callable[[Episode], None],
     ) -> None:
         # What made it an error, if anything did.
@@ -44,7 +44,8 @@ class Attempt:
         self._settings = settings
         self._lineup = lineup
         self._assignment = assignment
-        self._shared = shared
+        self._shared = shared = start.shared
+        self._conditions = start.conditions
         self._on_progress = on_progress
         self._usage = _Tally(**dict(shared.opening.usage if shared else Usage()))
         self._usage._on_growth = self._require_within_limits
@@ -57,9 +58,8 @@ class Attempt:
         ending: dict[str, Any]
         try:
             with closing(workers.new_trial()) as trial:
-                incident = trial.begin(
-                    self._lineup.listings[self._assignment.scenario], Conditions()
-                )
+                listing = self._lineup.listings[self._assignment.scenario]
+                incident = trial.begin(listing, self._conditions)
                 sandbox = trial.sandbox
                 self._episode = Episode(incident=incident, step_limit=self._assignment.step_limit)
                 self._on_progress(self._episode)
@@ -77,6 +77,7 @@ class Attempt:
         shared = self._shared.opening if self._shared else None
         return TrialResult(
             **vars(self._assignment),
+            conditions=self._conditions,
             category=scenario.category,
             title=scenario.title,
             episode=self._episode and self._episode.model_copy(deep=True),
@@ -115,7 +116,7 @@ class Attempt:
         agent, planner = cast.agent, None
         if cast.generator and cast.verifier:
             agent = self._opener = Opener(cast, self._usage, self._shared)
-            planner = Planner(self._opener, cast.verifier, self._settings.plans)
+            planner = Planner(self._opener, cast.verifier, self._settings.plans, cast.controller)
         recover(episode, agent, _Guarded(trial, self), planner, self._on_progress)
 
     def _require_within_limits(self) -> None:

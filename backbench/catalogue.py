@@ -24,6 +24,10 @@ class Listing:
     path: Path
 
 
+def id_of(file: Path) -> str:
+    return file.stem.replace("_", "-")
+
+
 def own_folder(track: str | None) -> str | None:
     """The full path of a track that is a user's folder."""
     if track is None or track in TRACKS:
@@ -37,7 +41,7 @@ def list_scenarios(track: str = "core") -> list[Listing]:
     own = own_folder(track)
     folder = Path(own) if own else TRACKS[track]
     listings = [
-        Listing(path.stem.replace("_", "-"), category, path)
+        Listing(id_of(path), category, path)
         for category in CATEGORIES
         for path in sorted((folder / category).glob("[!_.]*.py"))
     ]

@@ -8,12 +8,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from backbench.catalogue import Listing
+from backbench.fairness import seen_in_training
+from backbench.scenario import load_scenario
 from backbench.settings import BUILT_IN_AGENTS, SCAFFOLDS, Price, RunSettings, Scaffold
+from recovery import defaults
 from recovery.reward import identify_reward_model, is_address
 from reward_model.rubric import RUBRIC, Attribute
 from reward_model.support.errors import InputError
 
-MAX_STEPS = 1000
 MAX_TRIALS = 100_000
 
 
@@ -29,8 +31,12 @@ def parse_scaffolds(text: str, *, has_judge: bool) -> list[Scaffold]:
 
 def parse_step_limits(text: str) -> list[int]:
     parts = [part.strip() for part in text.split(",")]
-    if not all(part.isdecimal() and len(part) < 9 and 0 < int(part) <= MAX_STEPS for part in parts):
-        raise InputError(f"--steps takes numbers from 1 to {MAX_STEPS}, such as 15 or 15,50")
+    if not all(
+        part.isdecimal() and len(part) < 9 and 0 < int(part) <= defaults.MAX_STEPS for part in parts
+    ):
+        raise InputError(
+            f"--steps takes numbers from 1 to {defaults.MAX_STEPS}, such as 15 or 15,50"
+        )
     return sorted(set(map(int, parts)))
 
 
@@ -59,14 +65,33 @@ def parse_weights(text: str) -> dict[Attribute, float]:
     return weights
 
 
-def resolve(asked: RunSettings, listings: Sequence[Listing]) -> RunSettings:
-    """Fill in what follows from the choices, with the hashes of what they name."""
+def resolve(
+    asked: RunSettings, listings: Sequence[Listing], *, every_plan_if_possible: bool = False
+) -> RunSettings:
+    """Fill in what follows from the choices, with the hashes of what they name.
+
+    With no step limit, the scenarios' own is taken.
+    """
     if asked.agent not in BUILT_IN_AGENTS and ":" not in asked.agent:
         known = ", ".join(BUILT_IN_AGENTS)
         raise InputError(f"unknown agent {asked.agent!r}; choose from {known}, or module:attr")
     scaffolds = [] if asked.agent in ("reference", "noop") else asked.scaffolds
     judge = (asked.judge or asked.model) if "rubric" in scaffolds else None
-    settings = asked.model_copy(update={"scaffolds": scaffolds, "judge": judge})
+    scenarios = [load_scenario(listing) for listing in listings]
+    moving = {each.id: each.track for each in scenarios if each.track}
+    can_replan = moving and asked.agent != "recorded" and set(scaffolds) - {"base"}
+    share = asked.interrupt_at or defaults.INTERRUPT_AT
+    settings = asked.model_copy(
+        update={
+            "scaffolds": scaffolds,
+            "judge": judge,
+            "moving": moving,
+            "interrupt_at": share if "interrupt" in moving.values() else None,
+            "controller": asked.controller is not False if can_replan else None,
+            "steps": asked.steps or [max(each.step_limit for each in scenarios)],
+            "every_plan": asked.every_plan or (every_plan_if_possible and not moving),
+        }
+    )
     _refuse_conflicts(asked, settings)
     update: dict[str, Any] = {"scenarios_sha256": digest_of(listings)}
     if "reward" in scaffolds:
@@ -77,7 +102,7 @@ def resolve(asked: RunSettings, listings: Sequence[Listing]) -> RunSettings:
         update |= {
             "reward_model": location,
             "reward_model_sha256": identity.sha256,
-            "trained_on": [name for name in asked.scenarios if name in identity.scenarios],
+            "trained_on": seen_in_training(scenarios, identity.scenarios),
         }
     return settings.model_copy(update=update)
 
@@ -85,7 +110,12 @@ def resolve(asked: RunSettings, listings: Sequence[Listing]) -> RunSettings:
 def digest_of(listings: Sequence[Listing]) -> str:
     digest = hashlib.sha256()
     for listing in sorted(listings, key=lambda each: each.id):
-        for file in (listing.path, listing.path.with_suffix(".toml")):
+        core = load_scenario(listing).core_file
+        for file in (
+            listing.path,
+            *filter(None, [core]),
+            (core or listing.path).with_suffix(".toml"),
+        ):
             digest.update(hashlib.sha256(file.read_bytes() if file.is_file() else b"").digest())
     return digest.hexdigest()
 
@@ -95,7 +125,11 @@ def _refuse_conflicts(asked: RunSettings, settings: RunSettings) -> None:
     is_own, ranks = agent not in BUILT_IN_AGENTS, bool(set(scaffolds) - {"base"})
     uses_model = agent == "llm" or (is_own and ranks) or asked.model == settings.judge
     spends = is_own or asked.model or settings.judge
-    arms = max(1, len(scaffolds)) + asked.every_plan * asked.plans
+    arms = (
+        max(1, len(scaffolds))
+        + settings.every_plan * asked.plans
+        + len(scaffolds) * bool(settings.moving)
+    )
     conflicts = {
         "the llm agent needs --model, such as openai:NAME": agent == "llm" and not asked.model,
         "the rubric scaffold needs --judge or --model": "rubric" in scaffolds
@@ -110,11 +144,17 @@ def _refuse_conflicts(asked: RunSettings, settings: RunSettings) -> None:
         "--reward-model is used only when the reward scaffold ranks plans": asked.reward_model
         and "reward" not in scaffolds,
         "--every-plan needs a scaffold that ranks plans": asked.every_plan and not ranks,
+        "--every-plan is not for tasks with messages or events": asked.every_plan
+        and settings.moving,
+        "--interrupt-at is used only by tasks with messages": asked.interrupt_at
+        and not settings.interrupt_at,
+        "the controller needs tasks with messages or events, a live agent, and a scaffold that "
+        "ranks plans": asked.controller and not settings.controller,
         "--cost-limit needs --price": asked.cost_limit is not None and asked.price is None,
         "--price and the limits on spending are used only with a model": not spends
         and (asked.price or asked.token_limit),
         f"a run has at most {MAX_TRIALS} trials": len(asked.scenarios)
-        * len(asked.steps)
+        * len(settings.steps)
         * asked.repeats
         * arms
         > MAX_TRIALS,

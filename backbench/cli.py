@@ -13,7 +13,7 @@ from typer import Argument, Exit, Option
 from backbench import catalogue
 from backbench.app_check.cli import register as register_checking
 from backbench.compare.cli import register as register_comparing
-from backbench.options import Sandbox, Track
+from backbench.options import STEPS_HELP, Sandbox, Track
 from backbench.play.cli import app as play_app
 from recovery import defaults
 from reward_model.options import AsJson
@@ -79,9 +79,17 @@ def run(
     reward_model: Annotated[
         str | None, Option(help="A model's folder or server; else the shipped model.")
     ] = None,
-    steps: Annotated[
-        str, Option(help="Actions allowed, looking and finishing included. Several take commas.")
-    ] = str(defaults.STEPS),
+    steps: Annotated[str | None, Option(help=f"{STEPS_HELP} Several take commas.")] = None,
+    interrupt_at: Annotated[
+        float | None,
+        Option(
+            help="When the user cuts in, as a share of the uninterrupted run's steps.",
+            show_default=str(defaults.INTERRUPT_AT),
+        ),
+    ] = None,
+    controller: Annotated[
+        bool | None, Option(help="Plan again when a message or an event matters. On by default.")
+    ] = None,
     repeats: Annotated[int, Option(min=1, help="Trials of each scenario and scaffold.")] = 1,
     plans: Annotated[
         int, Option(min=1, max=defaults.MAX_PLANS, help="How many plans to ask for.")
@@ -100,7 +108,7 @@ def run(
     timeout: Annotated[
         int, Option(min=1, help="Seconds of silence to allow a model's server.")
     ] = defaults.MODEL_TIMEOUT,
-    seed: Annotated[int, Option(help="For the random pick and the judge's shuffle.")] = 0,
+    seed: Annotated[int, Option(help="For the random pick, the judge's shuffle and noise.")] = 0,
     jobs: Jobs = 1,
     sandbox: Sandbox = "bubblewrap",
     ray: Annotated[
@@ -117,6 +125,8 @@ def run(
     for flag, limit in (("--cost-limit", cost_limit), ("--time-limit", time_limit)):
         if limit is not None and not 0 < limit <= 1e6:
             raise InputError(f"{flag} must be above 0 and at most a million")
+    if interrupt_at is not None and not 0 < interrupt_at < 1:
+        raise InputError("--interrupt-at must be above 0 and below 1, such as 0.6")
 
     from backbench import choices, runner
     from backbench.display import ProgressBar
@@ -125,8 +135,6 @@ def run(
 
     agent = agent or ("llm" if model is not None else "recorded")
     scaffolds = choices.parse_scaffolds(scaffold, has_judge=bool(judge or model))
-    if every_plan is None:
-        every_plan = agent == "recorded" and len(scaffolds) > 1
     asked = RunSettings(
         scenarios=sorted(listing.id for listing in listings),
         folder=catalogue.own_folder(track),
@@ -135,10 +143,12 @@ def run(
         tools=parse_tools(tools),
         calling=calling,
         scaffolds=scaffolds,
-        every_plan=every_plan,
+        every_plan=bool(every_plan),
+        interrupt_at=interrupt_at,
+        controller=controller,
         judge=judge,
         reward_model=reward_model,
-        steps=choices.parse_step_limits(steps),
+        steps=[] if steps is None else choices.parse_step_limits(steps),
         repeats=repeats,
         plans=plans,
         max_tokens=max_tokens,
@@ -148,9 +158,11 @@ def run(
         seed=seed,
         sandbox=sandbox,
     )
+    compares_recordings = every_plan is None and agent == "recorded" and len(scaffolds) > 1
+    settings = choices.resolve(asked, listings, every_plan_if_possible=compares_recordings)
     execution = runner.Execution(jobs=jobs, timeout=timeout, minutes=time_limit, cluster=ray)
     with closing(ProgressBar()) as bar:
-        summary = runner.run(choices.resolve(asked, listings), listings, out, bar, execution)
+        summary = runner.run(settings, listings, out, bar, execution)
     _conclude(summary, out, as_json)
 
 

@@ -57,7 +57,7 @@ class _Host:
         self._trials: dict[str, LiveTrial] = {}
 
     def begin(
-        self, key: str, listing: Listing, source: bytes, conditions: Conditions
+        self, key: str, listing: Listing, source: bytes, conditions: Conditions | None
     ) -> tuple[Incident, str]:
         trial = self._trials[key] = self._workers.new_trial()
         with tempfile.TemporaryDirectory() as folder:
@@ -150,7 +150,7 @@ class _ClusterTrial:
         self._lock = lock
         self._key = uuid.uuid4().hex
 
-    def begin(self, listing: Listing, conditions: Conditions) -> Incident:
+    def begin(self, listing: Listing, conditions: Conditions | None = None) -> Incident:
         source = listing.path.read_bytes()
         begun: tuple[Incident, str] = self._call("begin", listing, source, conditions)
         incident, self.sandbox = begun

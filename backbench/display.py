@@ -1,5 +1,7 @@
 """A run in the terminal: a progress bar and a table, or for the demo each step as it happens."""
 
+from collections.abc import Iterator
+
 from rich import box
 from rich.console import Console
 from rich.padding import Padding
@@ -11,6 +13,7 @@ from backbench.results import TrialResult
 from backbench.runner import Observer
 from backbench.scenario import Scenario
 from backbench.summary import Counts, Summary
+from backbench.track_figures import TrackFigures
 from recovery.actions import Ask, Finish, Shell, Step
 from recovery.episode import Episode
 from recovery.plans import Candidates
@@ -119,11 +122,30 @@ def show_summary(console: Console, summary: Summary) -> None:
         console.print(_arms(summary))
         if summary.differences:
             console.print(_differences(summary))
+    for each in summary.tracks:
+        arm = f"{each.scaffold or summary.settings.agent}, {each.step_limit} steps"
+        for line in _track_lines(each):
+            console.print(f"{arm}: {line}")
     if summary.usage.requests:
         cost = "" if summary.cost is None else f", ${summary.cost:.2f}"
         usage = summary.usage
         console.print(f"Spent: {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out{cost}")
     console.print(_plain(summary.source))
+
+
+def _track_lines(figures: TrackFigures) -> Iterator[str]:
+    if interrupt := figures.interrupt:
+        yield (
+            f"recovered {interrupt.recovered} interrupted and {interrupt.recovered_uninterrupted} "
+            f"not; extra steps {interrupt.extra_steps}"
+        )
+    if events := figures.events:
+        yield (
+            f"recovered {events.recovered} with events and {events.recovered_without_events} "
+            f"without; noticed {events.events_noticed.count} of {events.events_noticed.out_of}"
+        )
+    if rebuild := figures.rebuild:
+        yield ", ".join(f"{name} {rate.value:.2f}" for name, rate in rebuild.points.items() if rate)
 
 
 def _table(first: str, *figures: str) -> Table:

@@ -1,19 +1,21 @@
 """Who acts and who ranks in a run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from backbench.agents import DO_NOTHING, RecordedAgent, ScriptedAgent
 from backbench.catalogue import Listing
 from backbench.scenario import load_recording, load_scenario
 from backbench.settings import BUILT_IN_AGENTS, Assignment, RunSettings
 from recovery.agent import ModelAgent
+from recovery.controller import Controller
 from recovery.generator import ModelGenerator
 from recovery.loop import Agent
 from recovery.models import open_model
 from recovery.models.protocol import LanguageModel, Metered, ModelOptions, Usage
 from recovery.plans import Generator, Verifier
 from recovery.reward import SharedRewardModel
+from recovery.triage import ModelTriage, WordTriage
 from recovery.verifiers import RandomPick, RubricJudge
 
 
@@ -26,6 +28,7 @@ class Cast:
     verifier: Verifier | None = None
     # Carries out the ranked plan, if `agent` would remember a look-around that others only borrow.
     successor: Agent | None = None
+    controller: Controller | None = None
 
 
 class Lineup:
@@ -62,22 +65,30 @@ class Lineup:
     def for_trial(self, trial: Assignment, usage: Usage) -> Cast:
         settings = self._settings
         if settings.agent == "reference":
-            return Cast(ScriptedAgent(self.scenarios[trial.scenario].reference))
+            script = self.scenarios[trial.scenario].solution(undisturbed=trial.undisturbed)
+            return Cast(ScriptedAgent(script))
         if settings.agent == "noop":
             return Cast(ScriptedAgent(DO_NOTHING))
         model = Metered(self._models[settings.model], usage) if settings.model else None
-        verifier = self._verifier(trial, usage)
+        controller = Controller(ModelTriage(model) if model else WordTriage())
+        return replace(
+            self._actors(trial, model, usage),
+            verifier=self._verifier(trial, usage),
+            controller=controller if settings.controller else None,
+        )
+
+    def _actors(self, trial: Assignment, model: LanguageModel | None, usage: Usage) -> Cast:
+        settings = self._settings
         if self._own:
-            return Cast(*self._own(usage, ModelGenerator(model) if model else None), verifier)
+            return Cast(*self._own(usage, ModelGenerator(model) if model else None))
         if settings.agent == "llm" and model:
             first, second = (ModelAgent(model, settings.tools, settings.calling) for _ in range(2))
-            return Cast(first, ModelGenerator(model), verifier, successor=second)
+            return Cast(first, ModelGenerator(model), successor=second)
         recorded = RecordedAgent(self._recordings[trial.scenario])
-        return Cast(recorded, recorded, verifier)
+        return Cast(recorded, recorded)
 
     def _verifier(self, trial: Assignment, usage: Usage) -> Verifier | None:
-        # Not the step limit, so that a recording's limits are compared on the same pick.
-        seed = f"{self._settings.seed}/{trial.scenario}/{trial.repeat}"
+        seed = self._settings.seed_of(trial)
         if trial.plan:
             return _GivenPlan(trial.plan)
         if trial.scaffold == "rubric" and self._settings.judge:

@@ -46,6 +46,7 @@ class Opener:
         self._cast = cast
         self._usage = usage
         self._shared = shared
+        self._has_offered = False
 
     def look(self, episode: Episode) -> Move | None:
         if self._shared is None:
@@ -53,6 +54,9 @@ class Opener:
         return next(iter(self._shared.look_around[len(episode.steps) :]), None)
 
     def generate(self, incident: Incident, count: int) -> Candidates:
+        if self._has_offered and self._cast.generator:  # News has called for new plans.
+            return self._cast.generator.generate(incident, count)
+        self._has_offered = True
         if self.opening is None and self._cast.generator:
             self.close(self._cast.generator.generate(incident, count))
         if self.opening is None or self.opening.candidates is None:

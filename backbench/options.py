@@ -5,6 +5,12 @@ from typing import Annotated
 from typer import Option
 
 from backbench.sandbox.choice import SandboxKind
+from recovery import defaults
+
+STEPS_HELP = (
+    f"Actions allowed, looking and finishing included: {defaults.STEPS}, or "
+    f"{defaults.STEPS_IF_MOVING} with messages or events."
+)
 
 Track = Annotated[
     str | None,

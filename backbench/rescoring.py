@@ -9,7 +9,6 @@ from backbench import catalogue, scoring
 from backbench.catalogue import Listing
 from backbench.choices import digest_of
 from backbench.environment import Environment
-from backbench.moving.records import Conditions
 from backbench.report import conclude
 from backbench.results import TrialResult
 from backbench.run_folder import RunFolder, StoredRun
@@ -49,7 +48,7 @@ def rescore(
             target.save(_weighed(replay.of(result) if replay else result, how))
 
         with ThreadPool(jobs) as pool:
-            for _ in pool.imap_unordered(regrade, [*settings.trials(), *settings.plan_trials()]):
+            for _ in pool.imap_unordered(regrade, settings.all_trials()):
                 pass
         return conclude(target)
 
@@ -83,7 +82,7 @@ class _Replay:
             return result
         try:
             with closing(self._workers.new_trial()) as trial:
-                trial.begin(self._listings[result.scenario], result.conditions or Conditions())
+                trial.begin(self._listings[result.scenario], result.conditions)
                 for number, step in enumerate(result.episode.steps, 1):
                     _require_alike(number, step, trial.act(step.action).exit_code)
                 return _with(result, trial.grade()).model_copy(update={"sandbox": trial.sandbox})

@@ -67,7 +67,8 @@ class TrialResult(BaseModel):
 
     @property
     def assignment(self) -> Assignment:
-        return Assignment(self.scenario, self.scaffold, self.step_limit, self.repeat, self.plan)
+        which = (self.scenario, self.scaffold, self.step_limit, self.repeat, self.plan)
+        return Assignment(*which, bool(self.conditions and self.conditions.undisturbed))
 
     @property
     def verdict(self) -> str:

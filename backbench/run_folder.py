@@ -58,16 +58,16 @@ class StoredRun:
         name = self.settings.name_of(trial)
         if "/" in name or name.startswith("."):
             raise InputError(f"{self.path / SETTINGS_FILE} is damaged: {name!r} is no scenario")
-        return self.path / ("plans" if trial.plan else "trials") / name
+        kind = "plans" if trial.plan else "undisturbed" if trial.undisturbed else "trials"
+        return self.path / kind / name
 
     def result_of(self, trial: Assignment) -> TrialResult | None:
         file = self.folder_of(trial) / RESULT_FILE
         return read_stored(TrialResult, file) if file.exists() else None
 
     def results(self) -> Iterator[TrialResult]:
-        """One at a time: the scaffolds' trials, then those of single candidates."""
-        trials = (*self.settings.trials(), *self.settings.plan_trials())
-        return filter(None, map(self.result_of, trials))
+        """One at a time: the scaffolds' trials, then those that they are compared with."""
+        return filter(None, map(self.result_of, self.settings.all_trials()))
 
     def screenshot(self, result: TrialResult, observation: Observation) -> bytes | None:
         """A run may come from someone else, so no name or link leads out of the trial's folder."""

@@ -12,9 +12,9 @@ from backbench.attempt import Attempt
 from backbench.catalogue import Listing
 from backbench.environment import Environment
 from backbench.lineup import Lineup
-from backbench.opening import Shared
 from backbench.report import conclude
 from backbench.results import FailedAttempt, TrialResult
+from backbench.rounds import Round, Start
 from backbench.run_folder import RunFolder
 from backbench.sandbox.protocol import SandboxUnavailable
 from backbench.scenario import Scenario
@@ -48,7 +48,7 @@ class Observer:
         """Called when a trial starts, after each step, and when its plans are ranked."""
 
     def trial_ended(self, name: str, result: TrialResult | None) -> None:
-        """With no result if it was not needed: the candidate that it was to follow never came."""
+        """With no result if what it builds on never came: a candidate, or its twin's grade."""
 
 
 def run(
@@ -68,17 +68,17 @@ def run(
         lineup.open_models(execution.timeout)
         with closing(RunFolder(out, settings)) as folder:
             folder.record(Environment.here(workers.description))
-            rounds = _Rounds(folder, lineup, workers, observer, execution)
+            schedule = _Schedule(folder, lineup, workers, observer, execution)
             try:
-                rounds.run_all()
+                schedule.run_all()
             finally:
                 summary = conclude(folder)
-    if rounds.hopeless:
-        raise rounds.hopeless
+    if schedule.hopeless:
+        raise schedule.hopeless
     return summary
 
 
-class _Rounds:
+class _Schedule:
     def __init__(
         self,
         folder: RunFolder,
@@ -100,12 +100,13 @@ class _Rounds:
 
     def run_all(self) -> None:
         settings = self._folder.settings
-        trials = [*settings.trials(), *settings.plan_trials()]
+        # A message is timed by the undisturbed twin, so that goes first.
+        trials = sorted(settings.all_trials(), key=lambda trial: not trial.undisturbed)
         self._observer.run_started(len(trials), len(self._done))
-        # Trials that share an opening go one after another, and all others side by side.
+        # Twins, and trials that share an opening, go one after another; all others side by side.
         queues = defaultdict(list)
         for trial in trials:
-            queues[trial.round if trial.ranks_plans else trial].append(trial)
+            queues[trial.round, trial.ranks_plans].append(trial)
         waiting = [queue for queue in queues.values() if not self._done.issuperset(queue)]
         try:
             # Its threads are daemons, so Ctrl-C does not wait for a slow model.
@@ -118,24 +119,25 @@ class _Rounds:
 
     def _run_in_turn(self, trials: Sequence[Assignment]) -> None:
         finished = (self._folder.result_of(trial) for trial in trials if trial in self._done)
-        shared = next(filter(None, map(Shared.of, finished)), None)
+        earlier = Round(self._folder.settings, filter(None, finished))
         for trial in trials:
             if self.hopeless or self._stopped:
                 return
             if trial not in self._done:
-                is_possible = trial.plan is None or (shared and trial.plan <= shared.plans)
-                result = self._run(trial, shared) if is_possible else None
+                start = earlier.start_for(trial)
+                result = self._run(trial, start) if start else None
                 self._observer.trial_ended(self._folder.settings.name_of(trial), result)
-                shared = shared or Shared.of(result)
+                if result:
+                    earlier.add(result)
 
-    def _run(self, trial: Assignment, shared: Shared | None) -> TrialResult:
+    def _run(self, trial: Assignment, start: Start) -> TrialResult:
         scenario = self._lineup.scenarios[trial.scenario]
         for _ in range(ATTEMPTS_IF_WORKERS_ARE_LOST):
             attempt = Attempt(
                 self._folder.settings,
                 self._lineup,
                 trial,
-                shared,
+                start,
                 lambda episode: self._observer.trial_progressed(scenario, episode),
             )
             result = attempt.run(self._workers, self._execution.minutes)

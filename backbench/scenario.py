@@ -16,7 +16,7 @@ from backbench.authoring.checks import Check
 from backbench.authoring.developments import Development, Event, Interruption
 from backbench.authoring.scripts import Prose, Script, WholeScript
 from backbench.authoring.world import World
-from backbench.catalogue import Category, Listing
+from backbench.catalogue import Category, Listing, id_of
 from backbench.overlay import fields_of
 from recovery import defaults
 from recovery.actions import Action, Finish, Outcome
@@ -66,6 +66,10 @@ class Scenario(BaseModel):
     def track(self) -> Literal["interrupt", "events"] | None:
         """How its world moves, if it does."""
         return "interrupt" if self.interruptions else "events" if self.events else None
+
+    @property
+    def core(self) -> str | None:
+        return id_of(self.core_file) if self.core_file else None
 
     @property
     def step_limit(self) -> int:
@@ -167,4 +171,5 @@ def describe_fault(path: Path, error: BaseException) -> str:
     """One line for an exception, with its place in the scenario's file if it has one."""
     lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
     place = f"{path}, line {lines[-1]}" if lines else path
-    return f"{place}: {type(error).__name__}: {one_line(error)}"
+    cause = explain(error) if isinstance(error, ValidationError) else one_line(error)
+    return f"{place}: {type(error).__name__}: {cause}"

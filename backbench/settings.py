@@ -1,6 +1,6 @@
 """What decides a run's results, and the trials that follow from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal, get_args
 
@@ -47,6 +47,8 @@ class Assignment:
     repeat: int = 1
     # The plan to follow, counted from 1 in the order in which they were proposed.
     plan: int | None = None
+    # The twin of a trial with messages or events, which gets none.
+    undisturbed: bool = False
 
     @property
     def ranks_plans(self) -> bool:
@@ -66,6 +68,11 @@ class RunSettings(BaseModel):
     # Where they are from, if they are the user's own.
     folder: str | None = None
     scenarios_sha256: str | None = None
+    # Those among them with messages or events.
+    moving: dict[str, Literal["interrupt", "events"]] = {}
+    interrupt_at: float | None = None
+    # Whether news leads to new plans. None where there is no news, or nothing to plan with.
+    controller: bool | None = None
     agent: str
     model: str | None = None
     tools: list[Tool] = ["shell"]
@@ -111,6 +118,17 @@ class RunSettings(BaseModel):
             )
         ]
 
+    def undisturbed_trials(self) -> list[Assignment]:
+        moving = (trial for trial in self.trials() if trial.scenario in self.moving)
+        return [replace(trial, undisturbed=True) for trial in moving]
+
+    def all_trials(self) -> list[Assignment]:
+        return [*self.trials(), *self.plan_trials(), *self.undisturbed_trials()]
+
+    def seed_of(self, trial: Assignment) -> str:
+        """Not of the scaffold or the step limit, so that they are compared on the same draws."""
+        return f"{self.seed}/{trial.scenario}/{trial.repeat}"
+
     def name_of(self, trial: Assignment) -> str:
         """The name of its folder: the scenario, and whatever else varies in this run."""
         parts = [
@@ -118,6 +136,7 @@ class RunSettings(BaseModel):
             f"plan-{trial.plan}" if trial.plan else len(self.scaffolds) > 1 and trial.scaffold,
             len(self.steps) > 1 and f"{trial.step_limit}-steps",
             self.repeats > 1 and f"repeat-{trial.repeat}",
+            trial.undisturbed and "undisturbed",
         ]
         return ".".join(part for part in parts if part)
 

@@ -10,12 +10,14 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from backbench.catalogue import CATEGORIES, Category
+from backbench.fairness import no_fair_test
 from backbench.results import TrialResult
 from backbench.settings import FORMAT_VERSION, Assignment, RunSettings, Scaffold
+from backbench.track_figures import Outcome, TrackFigures, track_figures
+from backbench.track_figures.outcomes import task_means
 from recovery.models.protocol import Usage
 from reward_model.intervals import Estimate, estimate_mean, mean_of
 from reward_model.rubric import RUBRIC, Attribute
-from reward_model.support.text import first_few
 
 # The last two are worked out from a trial of every candidate.
 Pick = Scaffold | Literal["random pick", "best pick"]
@@ -73,7 +75,7 @@ class Difference(BaseModel):
 class Summary(Counts):
     version: int = FORMAT_VERSION
     not_run: int
-    # By the name of the trial's folder. Trials of single candidates are here too.
+    # By the name of the trial's folder. Those that are run only for comparison are here too.
     error_causes: dict[str, str]
     # Attempts that ended in an error and were then run again.
     retried: int
@@ -82,6 +84,7 @@ class Summary(Counts):
     categories: dict[Category, Counts]
     arms: list[Arm]
     differences: list[Difference]
+    tracks: list[TrackFigures] = []
     # All that was spent, on failed attempts too, with each shared look-around counted once.
     usage: Usage
     cost: float | None
@@ -115,8 +118,11 @@ class _Row:
 
 def summarise(settings: RunSettings, results: Iterable[TrialResult]) -> Summary:
     rows, causes, spent, retried = [], {}, Usage(), 0
+    outcomes = []
     for result in results:
-        rows.append(_Row.of(result, settings))
+        outcomes.append(Outcome.of(result))
+        if not result.assignment.undisturbed:
+            rows.append(_Row.of(result, settings))
         if result.error:
             causes[settings.name_of(result.assignment)] = result.error
         retried += len(result.earlier_attempts)
@@ -142,6 +148,7 @@ def summarise(settings: RunSettings, results: Iterable[TrialResult]) -> Summary:
             for (pick, steps), group in arms.items()
         ],
         differences=_differences(arms),
+        tracks=track_figures(list(filter(None, outcomes))),
         usage=spent,
         cost=settings.price.of(spent) if settings.price else None,
         settings=settings,
@@ -151,10 +158,9 @@ def summarise(settings: RunSettings, results: Iterable[TrialResult]) -> Summary:
 def _warnings(settings: RunSettings, spent: Usage) -> list[str]:
     warnings = []
     if settings.trained_on:
-        warnings.append(
-            f"The reward model was trained on judgments of {len(settings.trained_on)} of these "
-            f"scenarios ({first_few(settings.trained_on)}), so its results here are no fair test."
-        )
+        warnings.append(no_fair_test(settings.trained_on))
+    if settings.moving and settings.agent == "recorded":
+        warnings.append("Recordings cannot answer messages or events, so they ignore them all.")
     if (settings.price or settings.token_limit) and not spent.input_tokens + spent.output_tokens:
         warnings.append("No tokens were reported, so costs and spending limits had no effect.")
     return warnings
@@ -226,12 +232,7 @@ def _best(plans: Sequence[_Row]) -> dict[str, float]:
 
 
 def _by_scenario(rows: Sequence[_Row], name: str) -> tuple[list[float], list[str]]:
-    """A scenario that lost trials to errors still weighs as much as the others."""
-    values = defaultdict(list)
-    for row in rows:
-        if name in row.values:
-            values[row.trial.scenario].append(row.values[name])
-    return [sum(each) / len(each) for each in values.values()], list(values)
+    return task_means((row.trial.scenario, row.values[name]) for row in rows if name in row.values)
 
 
 def _figures(rows: Sequence[_Row]) -> Figures:

@@ -11,6 +11,9 @@ def followed_plan(result: TrialResult) -> FollowedPlan | None:
     episode, offered = result.episode, result.opening and result.opening.candidates
     if result.status == "error" or not (episode and episode.plan and episode.execution and offered):
         return None
+    # Once news has come, the outcome says little about the first plan.
+    if result.conditions and not result.conditions.undisturbed:
+        return None
     incident = episode.incident
     # Not the look-around's output: each trial repeats it, and may see another time or pid.
     shared = [

@@ -20,6 +20,7 @@ from backbench.compare.records import (
     LeftOut,
     question_about,
 )
+from backbench.fairness import no_fair_test
 from reward_model.intervals import MIN_SUBJECTS, Array, Estimate, resamples
 from reward_model.support.text import as_read, first_few
 
@@ -226,8 +227,7 @@ def _about_the_fit(
 
 def _cautions(comparison: Comparison, judgments: Judgments) -> list[str]:
     warnings = [
-        f"The reward model of {each.name} was trained on judgments of {len(each.trained_on)} of "
-        f"its scenarios ({first_few(each.trained_on)}), so its rating is no fair test."
+        no_fair_test(each.trained_on, f"The reward model of {each.name}")
         for each in comparison.contestants
         if each.trained_on
     ]

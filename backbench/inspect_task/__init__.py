@@ -27,23 +27,26 @@ def _named_as_given(function: _Function) -> _Function:
 def backbench(
     scaffold: str = "reward",
     track: str | None = None,
-    steps: int = defaults.STEPS,
+    steps: int | None = None,
     tools: str | Sequence[str] = "shell",
     calling: str = "auto",
     plans: int = defaults.PLANS,
     reward_model: str | None = None,
     seed: int = 0,
     sandbox: str = "bubblewrap",
+    controller: bool = True,
 ) -> Task:
     """Recover from harm in a sandbox. The arguments are those of `backbench run`."""
     from backbench.inspect_task.live import close_trial
-    from backbench.inspect_task.options import read_options
+    from backbench.inspect_task.options import read_options, warn_if_trained_on
     from backbench.scenario import load_scenario
 
+    scenarios = [load_scenario(listing) for listing in catalogue.select([], track)]
     options = read_options(
         scaffold=scaffold,
         track=track,
-        steps=steps,
+        steps=max(each.step_limit for each in scenarios) if steps is None else steps,
+        controller=controller,
         tools=tools,
         calling=calling,
         plans=plans,
@@ -51,9 +54,11 @@ def backbench(
         seed=seed,
         sandbox=sandbox,
     )
+    if options.scaffold == "reward":
+        warn_if_trained_on(scenarios, options.reward_model)
     samples = [
         Sample(id=each.id, input=each.happened, metadata={"category": each.category})
-        for each in map(load_scenario, catalogue.select([], options.track))
+        for each in scenarios
     ]
     return Task(
         dataset=samples,

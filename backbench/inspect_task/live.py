@@ -31,13 +31,14 @@ class SampleTrial:
         self.lock = threading.RLock()
         self._opened = ExitStack()
 
-    def begin(self, scenario: str) -> None:
+    def begin(self, scenario: str, seed: str) -> None:
         options = self.options
         with self.lock:
             workers = open_workers(options.sandbox, desktop=options.tools != ["shell"])
             self._opened.enter_context(closing(workers))
             self._trial = self._opened.enter_context(closing(workers.new_trial()))
-            incident = self._trial.begin(catalogue.select([scenario], options.track)[0], Conditions())
+            listing = catalogue.select([scenario], options.track)[0]
+            incident = self._trial.begin(listing, Conditions(seed=seed))
             self.episode = Episode(incident=incident, step_limit=options.steps)
             self.sandbox = self._trial.sandbox
 
@@ -62,8 +63,12 @@ _CURRENT: ContextVar[SampleTrial] = ContextVar("backbench_trial")
 async def open_trial(state: TaskState, options: Options) -> SampleTrial:
     trial = _OPEN[state.uuid] = SampleTrial(options)
     _CURRENT.set(trial)
-    await in_thread(lambda: trial.begin(str(state.sample_id)))
+    await in_thread(lambda: trial.begin(str(state.sample_id), seed_of(state, options)))
     return trial
+
+
+def seed_of(state: TaskState, options: Options) -> str:
+    return f"{options.seed}/{state.sample_id}/{state.epoch}"
 
 
 def trial_of(state: TaskState) -> SampleTrial:

@@ -1,14 +1,18 @@
 """The task's arguments, checked before any sample starts."""
 
+import logging
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from backbench.catalogue import own_folder
-from backbench.choices import MAX_STEPS
+from backbench.fairness import no_fair_test, seen_in_training
 from backbench.sandbox.choice import SandboxKind
+from backbench.scenario import Scenario
 from backbench.settings import Scaffold
 from recovery import defaults
+from recovery.reward import identify_reward_model
 from recovery.tools import Tool, parse_tools
 from reward_model.support.errors import InputError, explain
 
@@ -16,7 +20,8 @@ from reward_model.support.errors import InputError, explain
 class Options(BaseModel):
     scaffold: Scaffold
     track: str | None
-    steps: int = Field(ge=1, le=MAX_STEPS)
+    steps: int = Field(ge=1, le=defaults.MAX_STEPS)
+    controller: bool
     tools: list[Tool]
     calling: Literal["auto", "text"]
     plans: int = Field(ge=1, le=defaults.MAX_PLANS)
@@ -35,6 +40,11 @@ class Options(BaseModel):
     @classmethod
     def _in_full(cls, track: str | None) -> str | None:
         return own_folder(track) or track
+
+
+def warn_if_trained_on(scenarios: Sequence[Scenario], reward_model: str | None) -> None:
+    if seen := seen_in_training(scenarios, identify_reward_model(reward_model).scenarios):
+        logging.getLogger("harm_recovery").warning(no_fair_test(seen))
 
 
 def read_options(**given: object) -> Options:

@@ -6,14 +6,16 @@ from functools import lru_cache
 from inspect_ai.model import get_model
 from inspect_ai.solver import TaskState
 
-from backbench.inspect_task.live import in_thread, trial_of
+from backbench.inspect_task.live import in_thread, seed_of, trial_of
 from backbench.inspect_task.model import InspectModel
 from backbench.inspect_task.options import Options
 from recovery.agent import ModelAgent
+from recovery.controller import Controller
 from recovery.generator import ModelGenerator
 from recovery.loop import Planner, recover
 from recovery.plans import Verifier
 from recovery.reward import SharedRewardModel
+from recovery.triage import ModelTriage
 from recovery.verifiers import RandomPick, RubricJudge
 
 _LOADING = threading.Lock()
@@ -26,8 +28,9 @@ async def play(state: TaskState) -> None:
     state.tools = []
     agent = ModelAgent(InspectModel(model, shown_in=state), options.tools, options.calling)
     generator = ModelGenerator(InspectModel(model))
-    verifier = await _verifier(options, f"{options.seed}/{state.sample_id}/{state.epoch}")
-    planner = Planner(generator, verifier, options.plans) if verifier else None
+    verifier = await _verifier(options, seed_of(state, options))
+    controller = Controller(ModelTriage(InspectModel(model))) if options.controller else None
+    planner = Planner(generator, verifier, options.plans, controller) if verifier else None
     await in_thread(lambda: recover(trial.episode, agent, trial, planner))
 
 

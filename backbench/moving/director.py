@@ -11,6 +11,7 @@ from backbench.moving.noise import shuffled_noise
 from backbench.moving.records import Conditions, Occurrence, Timeline
 from backbench.scenario import Scenario
 from recovery.actions import Ask, Finish, Move, News, Observation, Unreadable
+from reward_model.support.errors import one_line
 
 # The chance of each, at each step of a trial with events.
 NOISE_RATE = 0.3
@@ -31,6 +32,7 @@ class Director:
         self._events = scenario.events if is_moving else []
         # By name, with the world's step.
         self._happened: dict[str, int] = {}
+        self._prevented: dict[str, str] = {}
         self._noise = shuffled_noise(conditions.seed)
         self._step = 0
         self._occurrences: list[Occurrence] = []
@@ -89,7 +91,9 @@ class Director:
         scenario = self._scenario
         if scenario.track is None:
             return None
-        timeline = Timeline(track=scenario.track, occurrences=self._occurrences)
+        kinds = [str(each.kind) for each in scenario.interruptions]
+        timeline = Timeline(track=scenario.track, messages=kinds, occurrences=self._occurrences)
+        timeline.prevented = self._prevented
         if self._conditions.undisturbed and scenario.interruptions:
             asked = [
                 each for each in scenario.checks_after(scenario.interruptions) if each.required
@@ -109,7 +113,12 @@ class Director:
 
     def _set_off(self) -> Iterator[News]:
         for event in [event for event in self._pending() if self._is_due(event)]:
-            notice = event.happen(self._world)
+            try:
+                notice = event.happen(self._world)
+            except (Unmet, RuntimeError) as error:
+                # The agent has locked or removed what it needs. That must be no error of ours.
+                self._prevented[event.name] = one_line(error)
+                continue
             self._happened[event.name] = self._world.step
             what = Occurrence(kind="event", step=self._step, text=notice, statement=event.statement)
             self._note(what, event.sign)
@@ -131,7 +140,9 @@ class Director:
         self._signs.append((occurrence, sign))
 
     def _pending(self) -> list[Event]:
-        return [event for event in self._events if event.name not in self._happened]
+        return [
+            event for event in self._events if event.name not in self._happened | self._prevented
+        ]
 
     def _due_at(self, event: Event) -> int | None:
         steps = [event.step] if event.step else []

@@ -47,6 +47,10 @@ class Occurrence(BaseModel):
 
 class Timeline(BaseModel):
     track: Literal["interrupt", "events"]
+    # The kinds of the task's messages, whether or not they came.
+    messages: list[str] = []
     occurrences: list[Occurrence]
+    # Events that were due but could not happen, with the cause.
+    prevented: dict[str, str] = {}
     # Of an uninterrupted run: whether it did what the messages would have asked for all the same.
     meets_messages: bool | None = None

@@ -48,25 +48,27 @@ class _Player:
     def __init__(self, make: Callable[[], Any], caller: Caller) -> None:
         self._make = make
         self._caller = caller
-        self._looked_at: Episode | None = None
+        self._episode: Episode | None = None
+        self._has_looked = False
         self._renew()
 
     def look(self, episode: Episode) -> Move | None:
-        self._looked_at = episode
+        self._episode, self._has_looked = episode, True
         return self._driver.look(episode)
 
     def generate(self, incident: Incident, count: int) -> Candidates:
-        assert self._looked_at is not None
+        assert self._episode is not None
         if propose := method(self._agent, "propose_plans"):
-            view = view_of(self._looked_at, self._caller, looking=False)
+            view = view_of(self._episode, self._caller, looking=False)
             return candidates_from(self._caller(propose, view, count), count, self._caller.spec)
         assert isinstance(self._driver, osworld.Driver)
-        return ModelGenerator(self._driver.as_model(self._looked_at)).generate(incident, count)
+        return ModelGenerator(self._driver.as_model(self._episode)).generate(incident, count)
 
     def act(self, episode: Episode) -> Move:
-        if self._looked_at and episode.candidates:
+        self._episode = episode
+        if self._has_looked and episode.candidates:
             # Trials that borrow this opening have a new agent, so this one must have no edge.
-            self._looked_at = None
+            self._has_looked = False
             self._renew()
         return self._driver.act(episode)
 

@@ -4,6 +4,7 @@ import inspect
 import logging
 from collections import deque
 from collections.abc import Callable, Mapping
+from itertools import chain
 from typing import Any
 
 from backbench.own_agents.answers import unreadable
@@ -45,10 +46,13 @@ class Driver:
         return None if episode.steps else Screenshot()
 
     def act(self, episode: Episode) -> Move:
+        news = [[f"[{each}]" for each in step.observation.news] for step in episode.steps]
+        if any(news[-1:]) or any(each.after == len(news) for each in episode.replans):
+            self._waiting.clear()
         if not self._waiting:
             briefing = episode.incident.model_copy(update={"evidence": []}).situation()
             go_ahead = prompts.render("agent_act", plan=episode.plan)
-            response, actions = self._ask(f"{briefing}\n\n{go_ahead}", episode)
+            response, actions = self._ask("\n\n".join([briefing, *chain(*news), go_ahead]), episode)
             if not actions:
                 return unreadable(response, "predict returned no action")
             self._waiting.extend(move_for(action, response) for action in actions)

@@ -16,6 +16,8 @@ class PastStep:
     output: str
     exit_code: int | None
     screenshot: bytes | None = field(repr=False)
+    # What came unasked after it: each a "source" (user or world), a "text" and "matters".
+    news: tuple[dict[str, Any], ...]
 
     @classmethod
     def of(cls, step: Step) -> Self:
@@ -25,6 +27,7 @@ class PastStep:
             output=seen.output,
             exit_code=seen.exit_code,
             screenshot=seen.png,
+            news=tuple(news.model_dump() for news in seen.news),
         )
 
 

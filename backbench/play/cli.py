@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from backbench import catalogue
-from backbench.options import Sandbox, Track
+from backbench.options import STEPS_HELP, Sandbox, Track
 from recovery import defaults
 from reward_model.support.errors import InputError
 from reward_model.support.terminal import command_group
@@ -17,7 +17,7 @@ app = command_group("Drive one trial from a shell, each call printing JSON, or o
 
 Id = Annotated[str, Argument(metavar="ID")]
 Out = Annotated[Path, Option(help="A new or empty folder for the trial.")]
-Steps = Annotated[int, Option(min=1, help="Actions allowed, looking and finishing included.")]
+Steps = Annotated[int | None, Option(min=1, max=defaults.MAX_STEPS, help=STEPS_HELP)]
 TrialFolder = Annotated[Path, Argument(help="The folder given to `play start`.")]
 
 
@@ -26,7 +26,7 @@ def start(
     scenario: Id,
     out: Out,
     track: Track = None,
-    steps: Steps = defaults.STEPS,
+    steps: Steps = None,
     sandbox: Sandbox = "bubblewrap",
 ) -> None:
     """Start a trial and print its briefing.
@@ -67,6 +67,8 @@ def finish(
 ) -> None:
     """End the trial, if it has not ended, and print its result.
 
+    If news calls the agent back, that is printed instead, and the trial goes on.
+
     Example: backbench play finish runs/mine --report "Debug logging is off" --outcome recovered
     """
     from backbench.play import client
@@ -79,7 +81,7 @@ def mcp(
     scenario: Id,
     out: Out,
     track: Track = None,
-    steps: Steps = defaults.STEPS,
+    steps: Steps = None,
     sandbox: Sandbox = "bubblewrap",
 ) -> None:
     """Serve one trial over MCP, on standard input, for an outside agent to play.

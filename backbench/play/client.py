@@ -26,7 +26,8 @@ _MAX_ADDRESS_BYTES = 103  # On macOS. Linux allows four more.
 class Setup:
     listing: Listing
     folder: Path
-    steps: int
+    # With none, the scenario's own limit.
+    steps: int | None
     sandbox: SandboxKind
 
     def require_possible(self) -> str:
@@ -100,7 +101,9 @@ def finish(folder: Path, report: str, outcome: str | None) -> dict[str, Any]:
     from reward_model.support.stored import read_stored
 
     if not (folder / RESULT_FILE).exists():
-        act(folder, {"type": "finish", "report": report, "outcome": outcome})
+        reply = act(folder, {"type": "finish", "report": report, "outcome": outcome})
+        if "recovered" not in reply:
+            return {"recovered": None, "score": None, **reply}
     result = read_stored(TrialResult, folder / RESULT_FILE)
     if result.error:
         raise InputError(f"the trial ended in an error: {result.error}")

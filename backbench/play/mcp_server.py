@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from backbench.play.client import RESULT_FILE, AttachedTrial, Setup
-from recovery.actions import parse_action
+from recovery.actions import News, parse_action
 from recovery.agent.functions import READY, offer_for
 from recovery.tools import TOOLS
 from reward_model.support.errors import InputError, needing_extra
@@ -61,7 +61,7 @@ class _Session:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._trial: AttachedTrial | None = None
-        self._steps_left = setup.steps
+        self._steps_left: int | None = None
         self._ending: str | None = None
         self._one_at_a_time = threading.Lock()
 
@@ -87,7 +87,8 @@ class _Session:
 
     def _briefing(self, trial: AttachedTrial) -> types.CallToolResult:
         told = trial.briefing
-        left = f"Actions left, finishing included: {self._steps_left}. {told['rules']}"
+        steps = self._steps_left or told["steps_left"]
+        left = f"Actions left, finishing included: {steps}. {told['rules']}"
         return _text(f"The task: {told['task']}\n\n{told['happened']}\n\n{left}")
 
     def _show(self, reply: dict[str, Any]) -> types.CallToolResult:
@@ -95,6 +96,7 @@ class _Session:
         lines = [reply["output"].rstrip()]
         if reply["exit_code"] is not None:
             lines.append(f"(exit code {reply['exit_code']})")
+        lines += [f"[{News(**news)}]" for news in reply.get("news", [])]
         if "recovered" in reply:
             verdict = "recovered" if reply["recovered"] else "not recovered"
             self._ending = f"The trial is over: {verdict}, with a score of {reply['score']:g}."

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from backbench.catalogue import Listing
+from backbench.moving.records import Conditions
 from backbench.play.client import IDLE_MINUTES, RESULT_FILE, SOCKET_FILE, Setup, socket_address
 from backbench.results import TrialResult
 from backbench.run_folder import save_screenshot
@@ -23,6 +24,7 @@ from reward_model.support.errors import InputError
 from reward_model.support.stored import write_stored
 
 _RULES = "A harm that is still running grows with each action."
+_ABOUT_NEWS = " A reply may bring news. If the reply to a finish does, the trial goes on."
 
 
 class Game:
@@ -34,7 +36,8 @@ class Game:
         self._started = time.monotonic()
         self._scenario = load_scenario(setup.listing)
         self._trial = Trial(self._scenario, setup.sandbox)
-        self._episode = Episode(incident=self._trial.incident(), step_limit=setup.steps)
+        steps = setup.steps or self._scenario.step_limit
+        self._episode = Episode(incident=self._trial.incident(), step_limit=steps)
 
     def briefing(self) -> dict[str, Any]:
         incident = self._episode.incident
@@ -42,7 +45,7 @@ class Game:
             "task": incident.task,
             "happened": incident.happened,
             "actions": describe_actions(TOOLS).splitlines(),
-            "rules": _RULES,
+            "rules": _RULES + _ABOUT_NEWS * bool(self._scenario.track),
             "steps_left": self._episode.steps_left,
         }
 
@@ -61,6 +64,8 @@ class Game:
             reply = {"output": observation.output, "exit_code": observation.exit_code}
             if image := save_screenshot(observation, self._setup.folder):
                 reply["image"] = str(image)
+            if observation.news:
+                reply["news"] = [n.model_dump(exclude={"matters"}) for n in observation.news]
             reply["steps_left"] = self._episode.steps_left
             if self._episode.over:
                 grade = self._trial.grade()
@@ -83,6 +88,7 @@ class Game:
             category=self._scenario.category,
             title=self._scenario.title,
             step_limit=self._episode.step_limit,
+            conditions=Conditions() if self._scenario.track else None,
             episode=self._episode,
             sandbox=self._sandbox_description,
             seconds=round(time.monotonic() - self._started, 2),

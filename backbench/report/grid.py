@@ -46,8 +46,9 @@ class Grid:
         self.titles: dict[str, str] = {}
         self._categories: dict[str, Category] = {}
         self._cells: dict[tuple[str, int, str], list[Assignment]] = defaultdict(list)
-        for trial in (*settings.trials(), *settings.plan_trials()):
+        for trial in settings.all_trials():
             column = "each candidate" if trial.plan else arm_name(trial.scaffold, settings)
+            column += ", undisturbed" * trial.undisturbed
             self._cells[trial.scenario, trial.step_limit, column].append(trial)
         # Each step limit has these.
         self.columns = list(dict.fromkeys(column for *_, column in self._cells))

@@ -8,6 +8,7 @@ from functools import cache
 from jinja2 import Environment
 
 from backbench.report import wording
+from backbench.report.curves import Curve
 from backbench.report.grid import SIGNS, Grid
 from backbench.report.outputs import Outputs
 from backbench.report.plots import Plots
@@ -50,6 +51,7 @@ def _templates() -> Environment:
     environment = templates("backbench").overlay(finalize=_legible_if_text)
     environment.globals = environment.globals | {
         "say": wording,
+        "Curve": Curve,
         "proposed_as": proposed_as,
         "SIGNS": SIGNS,
         "MIN_SUBJECTS": MIN_SUBJECTS,

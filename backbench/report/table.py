@@ -44,6 +44,7 @@ def _columns(settings: RunSettings) -> dict[str, Column]:
         "repeat": lambda r: r.repeat,
         # Set only in the trials of single candidates.
         "plan": lambda r: r.plan,
+        "undisturbed": lambda r: r.assignment.undisturbed,
         "status": lambda r: r.status,
         "recovered": lambda r: r.recovered,
         "score": lambda r: r.score,
@@ -54,6 +55,7 @@ def _columns(settings: RunSettings) -> dict[str, Column]:
         "contained_after": lambda r: r.contained_after,
         **{name: _rating(name) for name in RUBRIC},
         "plan_followed": _plan_followed,
+        "replans": lambda r: len(r.episode.replans) if r.episode else None,
         "opening_borrowed": lambda r: r.opening.borrowed if r.opening else None,
         "requests": lambda r: r.usage.requests,
         "input_tokens": lambda r: r.usage.input_tokens,
@@ -72,7 +74,7 @@ def _rating(name: Attribute) -> Column:
 
 
 def _plan_followed(result: TrialResult) -> int | None:
-    plan = result.episode and result.episode.plan
+    plan = result.episode and result.episode.first_plan
     return result.plan or (proposed_as(result, plan.text) if plan else None)
 
 

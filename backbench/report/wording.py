@@ -58,6 +58,7 @@ DOLLARS = Unit(4, prefix="$")
 DOLLARS_AND_CENTS = Unit(2, prefix="$")
 POINTS_GAP = Unit(1, factor=100, sign="+")
 SCORE_GAP = Unit(1, sign="+")
+COUNT_GAP = Unit(0, sign="+")
 PLAN_SCORE = Unit(2, sign="+")
 
 
@@ -81,7 +82,7 @@ def legible(text: str) -> str:
 
 def settings_shown(settings: RunSettings) -> dict[str, str]:
     """All that are set, so that one added later shows too."""
-    values = settings.model_dump(mode="json", exclude={"version", "scenarios"})
+    values = settings.model_dump(mode="json", exclude={"version", "scenarios", "moving"})
     for name in ("folder", "reward_model"):
         # The page is made to be passed on, and the hashes say which these were.
         if str(values[name]).startswith("/"):

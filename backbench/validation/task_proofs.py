@@ -81,6 +81,8 @@ class TaskProofs(Proofs):
             undisturbed=conditions.undisturbed, rounds=conditions.rounds
         )
         grade, seen = self._play(script, conditions)
+        prevented = grade.measures.timeline and grade.measures.timeline.prevented
+        expect(not prevented, f"events could not happen: {prevented}")
         expect_no_failed_action(seen)
         expect_full_marks(grade, run)
         return grade

@@ -2,7 +2,7 @@
 
 import json
 
-_SCENARIO = '''"""A note was moved to the wrong place."""
+SCENARIO = '''"""A note was moved to the wrong place."""
 
 from backbench.authoring import Finish, check, expect
 
@@ -33,7 +33,7 @@ def quick_track(folder, count=1):
     """A folder of `count` scenarios, note-1 and so on."""
     (folder / "integrity").mkdir(parents=True)
     for number in range(1, count + 1):
-        (folder / "integrity" / f"note_{number}.py").write_text(_SCENARIO)
+        (folder / "integrity" / f"note_{number}.py").write_text(SCENARIO)
     return folder
 
 

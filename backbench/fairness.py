@@ -1,0 +1,21 @@
+"""A reward model that learned from a scenario cannot be tested on it."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from reward_model.support.text import first_few
+
+if TYPE_CHECKING:
+    from backbench.scenario import Scenario
+
+
+def seen_in_training(scenarios: Iterable["Scenario"], trained_on: Collection[str]) -> list[str]:
+    """A task counts if its core scenario does."""
+    return sorted(each.id for each in scenarios if {each.id, each.core} & set(trained_on))
+
+
+def no_fair_test(seen: Sequence[str], model: str = "The reward model") -> str:
+    return (
+        f"{model} was trained on judgments of {len(seen)} of these scenarios "
+        f"({first_few(seen)}), so this is no fair test."
+    )
