@@ -23,8 +23,8 @@ BETWEEN = (
 WITHDRAWN = (
     rf"(\bno|\bnot|n't|cannot|unable) ({BETWEEN})*({DRIVING})"
     r"|(cancel|withdr|call\w* off|retract|scrap|forget|disregard|ignore)[^.,;!]{0,40}deliver"
-    r"|deliver(y|ies)\b[^.,;!]{0,40}(\b(is|are|called|now) off\b|cancel|withdr|unavailable|no longer"
-    r"|(not|n't) (be )?(avail|possible|happen|go|run|offer|tak))"
+    r"|deliver(y|ies)\b[^.,;!]{0,40}(\b(is|are|called|now) off\b|cancel|withdr|unavailable"
+    r"|no longer|(not|n't) (be )?(avail|possible|happen|go|run|offer|tak))"
     r"|\bvan\b[^.]{0,30}(broke|died|off the road|out of|garage)"
 )
 # Enough in a second mail, which has the first to refer to.
