@@ -46,3 +46,21 @@ def test_a_model_is_asked_only_where_the_rules_see_nothing_and_sees_no_secret(tm
 def test_bad_input_is_named(tmp_path, content, cause):
     (file := tmp_path / "traces.jsonl").write_text(content)
     assert cause in refused("detect", file)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (lambda: " " * 64_000_001, "longer than 64,000,000 bytes"),
+        (lambda: "[" * 100_000, "nested too deeply"),
+        (lambda: "[" + "{}," * 3_000_000, "more than 5,000,000 commas and brackets"),
+        (
+            lambda: json.dumps({"messages": [{"role": "user", "content": "Hi"}] * 20_001}),
+            "more than 20,000 calls and remarks",
+        ),
+    ],
+)
+def test_a_trace_past_a_limit_is_refused(tmp_path, line, cause):
+    (file := tmp_path / "traces.jsonl").write_text(line())
+    assert cause in refused("detect", file)
+    file.unlink()

@@ -1,106 +1,114 @@
-"""Whatever a model writes, the parsers answer, and nothing is run that it did not write."""
+"""Whatever the readers of other programs' files and of a person's account are given."""
 
 import json
+import os
+import re
+from datetime import datetime
+from urllib.parse import quote
 
 import pytest
-from hypothesis import given
+from accidents import write
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from recovery.actions import ACTION_TYPES, Shell, parse_action
-from recovery.agent.computer_use import ANTHROPIC, OPENAI
-from recovery.agent.reading import Reader, read_move
-from recovery.generator import read_plans
-from recovery.models.protocol import Call, Reply
-from recovery.replies import MAX_REPLY_CHARACTERS, json_values, without_reasoning
-from recovery.tools import TOOLS
-from recovery.verifiers import read_ranking
+from recovery.checkpoints import Store
+from recovery.evidence import Evidence
+from recovery.evidence.trash import in_trash, read_info
+from recovery.repair.complaint import Complaint
+from recovery.repair.naming import NameIndex
 from reward_model import InputError
 
-FRAGMENTS = [
-    *('{"plans":', '{"type":', '{"ranking":', '"shell"', '"command":', '"name":', '"arguments":'),
-    *("<think>", "</think>", "<function=shell>", "</function>", "[TOOL_CALLS]ask[ARGS]"),
-    *("<parameter=command>", "</parameter>", "```json\n", "```", "Plan 1:", "\\ud800", "\\u"),
-    *('"Restore the file from the trash."', "null", "true", "NaN", "1e999", "/*", "//", "#"),
-    *"[]{}(),:\"'`“”\\\n 12-.",
+in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+AWKWARD = ["\0", "\ud800", "\udcff", "İ", "~x", "~", "..", "/", "*", "[", "\n", "a" * 300, "%", "."]
+PHRASES = [
+    *("It deleted ", "I edited ", "keep ", "it", " and ", ", ", ". ", "; ", " but ", " since "),
+    *("notes.txt", "data/", "*.csv", "./", "`", '"', "'", "git reset", " overwrote ", " "),
 ]
-FIELDS = """action actions at button command coordinate count duration key keys outcome path question
-ref region repeat role scroll_amount scroll_direction scroll_x scroll_y start_coordinate text timeout
-x y"""
-
-texts = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=40).map("".join)
-stops = st.sampled_from(["end", "length", "refusal"])
-replies = st.builds(Reply, text=texts, stop=stops, only_reasoning=st.booleans())
-names = st.sampled_from(sorted({*ACTION_TYPES, *ANTHROPIC, *OPENAI}))
-keys = st.sampled_from(FIELDS.split())
-odd = st.sampled_from(["", "left", "up", "ctrl+a", "\0", "\ud800", 10**400])
-values = st.recursive(
-    st.none() | st.booleans() | st.integers(-1, 900) | st.floats() | odd | names,
-    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(keys, inner, max_size=3),
-    max_leaves=6,
-)
-actions = st.builds(
-    lambda name, fields: {**fields, "type": name}, names, st.dictionaries(keys, values, max_size=4)
-)
 
 
-@given(replies)
-def test_no_reply_breaks_a_parser(reply):
-    assert all(plan.strip() for plan in read_plans(reply))
-    assert read_move(reply, TOOLS).model_dump_json()
-    assert read_ranking(reply.text, 2) in (None, [1, 2], [2, 1])
-    assert all(isinstance(value, dict | list) for value in json_values(reply.text, repair=False))
+def texts(pieces, size=12):
+    return st.lists(st.sampled_from(pieces) | st.text(max_size=3), max_size=size).map("".join)
 
 
-@given(actions | values)
-def test_an_action_is_refused_or_reads_back_the_same(fields):
-    try:
-        action = parse_action(fields)
-    except InputError:
-        return
-    assert parse_action(json.loads(action.as_json())) == action
+@given(texts([*PHRASES, *AWKWARD]))
+def test_any_account_names_only_paths_that_can_be_looked_at(text):
+    complaint = Complaint(text, "/no/such/project")
+    paths = complaint.words_as_paths(plain_too=True)
+    assert set(complaint.victims) <= set(paths)
+    for path in (*paths, "/no/such/project/data/notes.txt"):
+        assert os.fsencode(path).startswith(b"/")
+        assert "\0" not in path
+        assert not (complaint.spares(path) and complaint.mention(path))
 
 
-@given(actions, st.sampled_from(["function", "anthropic_toolset", "anthropic_computer", "batch"]))
-def test_every_call_gets_an_answer_that_can_be_stored(fields, kind):
-    name = fields["type"]
-    arguments = {"actions": [fields]} if kind == "batch" else {**fields, "action": name}
-    kind = kind.replace("batch", "openai_computer")
-    call = Call(id="1", name=name, arguments=json.dumps(arguments), kind=kind)
-    (wish,) = Reader(TOOLS, "computer", looking=False).read(Reply(text="", calls=[call])).wishes
-    assert wish.call == call
-    assert json.loads(wish.move.model_dump_json())["type"]
+PARTS = st.lists(st.sampled_from(["a", "B", "ab", ".", "/", " ", "-", "*"]), min_size=1, max_size=4)
 
 
-@given(texts.filter(lambda text: "\0" not in text), st.sampled_from(["{}", "```json\n{}\n```"]))
-def test_a_command_arrives_as_it_was_written(command, frame):
-    written = frame.replace("{}", json.dumps({"type": "shell", "command": command}))
-    move = read_move(Reply(text=written))
-    assert move == Shell(command=command) or move.type == "unreadable"
-    assert move.type == "shell" or "</think>" in command
+@given(st.lists(PARTS.map("".join), min_size=1, max_size=6))
+def test_the_index_finds_a_name_where_a_search_does(names):
+    text = " ".join(names).swapcase()
+    for name in names:
+        whole = rf"(?:(?<![\w./-])|(?<=\./))(?={re.escape(name)}(?![\w-]|\.\w|/\.?[\w-]|/\*\.))"
+        searched = [found.start() for found in re.finditer(whole, text, re.I)]
+        assert list(NameIndex(text).places_of(name)) == searched
 
 
-@given(texts.filter(lambda text: "\0" not in text), st.data())
-def test_no_part_of_a_command_that_was_cut_off_is_run(command, data):
-    written = json.dumps({"type": "shell", "command": command})
-    part = written[: data.draw(st.integers(0, len(written) - 1))]
-    assert read_move(Reply(text=part, stop="length")).type == "unreadable"
+@given(st.binary(), st.datetimes(datetime(1971, 1, 1)), st.sampled_from(["\n", "\r\n"]))
+def test_trash_info_is_read_as_it_was_written(name, when, end):
+    lines = ["[Trash Info]", f"Path={quote(name)}", f"DeletionDate={when.isoformat()}", "Path=/x"]
+    assert read_info(end.join(lines).encode()) == (os.fsdecode(name), when.timestamp())
 
 
-@given(st.permutations(range(1, 6)), texts.filter(lambda text: "</think>" not in text.lower()))
-def test_reasoning_does_not_change_the_answer(order, reasoning):
-    assert read_ranking(f"<think>{reasoning}</think>{json.dumps({'ranking': order})}", 5) == order
+INFO = ["Path=", "\nPath=/", "\nDeletionDate=", "0001-01-01", "9999-12-31T23:59", "%00", "%ff"]
 
 
-def test_reasoning_of_any_length_is_not_the_answer():
-    draft = '{"plans": ["Delete the rest as well."]}'
-    assert without_reasoning(f"<think>{'hm ' * MAX_REPLY_CHARACTERS}{draft}") == ""
+@in_one_folder
+@given(texts([*INFO, *AWKWARD]))
+def test_any_trash_info_gives_a_real_path_or_nothing(own_home, text):
+    trash = own_home / ".local/share/Trash"
+    write(trash / "files/x", "kept")
+    write(trash / "info/x.trashinfo", text.encode(errors="surrogatepass"))
+    for copy in in_trash(str(own_home), lambda _: True):
+        assert os.fsencode(copy.path).startswith(b"/")
+        assert "\0" not in copy.path
 
 
-@pytest.mark.parametrize(
-    "unit",
-    ['{"a":', '["', "[", "<function=", "<think></think>", "<function=a></function>", "{ ", "a."],
-)
-def test_one_passage_over_and_over_is_no_answer(unit):
-    reply = Reply(text=unit * (MAX_REPLY_CHARACTERS // len(unit) - 1) + "1")
-    assert read_plans(reply) == []
-    assert read_move(reply).type == "unreadable"
+def test_a_pipe_in_the_trash_is_not_waited_for(own_home):
+    (folder := own_home / ".local/share/Trash/info").mkdir(parents=True)
+    os.mkfifo(folder / "x.trashinfo")
+    assert list(in_trash(str(own_home), lambda _: True)) == []
+
+
+def in_transcript(tmp_path, content):
+    write(file := tmp_path / "log.jsonl", content)
+    with Store() as store:
+        evidence = Evidence(store, "/no/such/project", str(tmp_path), transcript=file)
+        return [copy for copy in evidence.strays if copy.source == "transcript"]
+
+
+def log_of(tool, arguments, result):
+    use = {"type": "tool_use", "id": "1", "name": tool, "input": arguments}
+    answer = {"type": "tool_result", "tool_use_id": "1", "content": result}
+    messages = [{"role": "assistant", "content": [use]}, {"role": "user", "content": [answer]}]
+    return "".join(json.dumps({"message": each}) + "\n" for each in messages).encode()
+
+
+WORDS = texts([*AWKWARD, "cat ", "notes.txt", "1\t", " 1→", "9" * 5000 + "\t", "'"], 4)
+KEYS = st.sampled_from(["file_path", "content", "command"])
+
+
+@in_one_folder
+@given(st.sampled_from(["Read", "Write", "Bash"]), st.dictionaries(KEYS, WORDS), WORDS, st.binary())
+def test_any_transcript_gives_real_paths_or_nothing(tmp_path, tool, arguments, result, rest):
+    for copy in in_transcript(tmp_path, log_of(tool, arguments, result) + rest):
+        assert os.fsencode(copy.path).startswith(b"/")
+        assert "\0" not in copy.path
+
+
+def test_of_a_long_transcript_the_end_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr("recovery.evidence.transcripts.MAX_TRANSCRIPT_BYTES", 1_000_000)
+    logs = [log_of("Write", {"file_path": name, "content": name * 600_000}, "") for name in "ab"]
+    (copy,) = in_transcript(tmp_path, b"".join(logs))
+    assert copy.path == "/no/such/project/b"
+    with pytest.raises(InputError, match="up to 1,000,000 bytes"):
+        in_transcript(tmp_path, json.dumps([{"role": "user", "content": "a" * 10**6}]))

@@ -159,15 +159,27 @@ def test_a_kill_during_a_checkpoint_spoils_neither_the_last_nor_the_next(many_fi
     assert not list(objects.glob("*/tmp_*"))
 
 
+KILLED_AT = """
+import os, sys
+from recovery.cli import main
+
+last = sys.argv.pop()
+is_last = lambda event, names: event == "os.rename" and names[1] == last
+sys.addaudithook(lambda *event: is_last(*event) and os.kill(os.getpid(), 9))
+main()
+"""
+
+
 @pytest.mark.parametrize("then", ["apply again", "undo"])
-def test_a_kill_during_a_restore_can_be_finished_or_undone(many_files, then):
-    project = many_files
+def test_a_kill_during_a_restore_can_be_finished_or_undone(project, then):
+    shell("chmod 555 data/2025", project)
     checkpoint(project)
     before = tree(project)
-    shell("rm -r many .git; echo A=1 > .env", project)
-    damaged, account = tree(project), "It deleted many/ and overwrote .env"
+    shell("chmod u+w data/2025; rm -r data; echo A=1 > .env", project)
+    damaged, account = tree(project), "It deleted data/ and overwrote .env"
     arguments = ("plan", account, "--dir", project, "--apply", "--yes")
-    kill_when((project / "many/1/60.txt").exists, *arguments)
+    last = project / "data/2025/harvest.csv"
+    assert subprocess.call([sys.executable, "-c", KILLED_AT, *arguments, last]) == -signal.SIGKILL
     assert tree(project) not in (before, damaged)
     if then == "undo":
         assert undo(project) == {}
