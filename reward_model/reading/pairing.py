@@ -6,7 +6,7 @@ from itertools import combinations
 from math import comb
 from statistics import fmean
 
-from reward_model.preferences import Case, Pair
+from reward_model.preferences import FORMAT_VERSION, Case, Pair
 from reward_model.reading import limits, shapes
 from reward_model.reading.columns import role_of, unread, unrecognised
 from reward_model.reading.rows import Ambiguous, BadRow, Reading, Row, is_blank
@@ -99,8 +99,9 @@ def _spend(reading: Reading, situation: str, plans: list[str], earlier: Sequence
 def _comparison(reading: Reading, row: Row) -> _Comparison | None:
     values = shapes.values_of(row, reading)
     situation, plans = shapes.plans_in(values, reading.options)
-    # TRL's prompt may be implicit.
-    has_situation = situation.strip() or shapes.REJECTED in values
+    # TRL's prompt may be implicit, and `convert` then writes an empty situation.
+    is_converted = row.fields.get("version") == FORMAT_VERSION and row.fields.get("situation") == ""
+    has_situation = situation.strip() or shapes.REJECTED in values or is_converted
     has_plans = any(kind in ("plan", "plans") for kind, _ in values)
     if not has_plans or not (has_situation or shapes.SITUATION in values):
         raise BadRow(unrecognised(list(row.fields), reading.options))

@@ -6,7 +6,6 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from commands import call, refusal
 from judging import write_rows
 
 from reward_model.analysis import analyze
@@ -72,6 +71,19 @@ def test_winners_worked_out_from_ratings_do_not_weigh_them(pairs):
     )
 
 
+def test_a_group_needs_enough_pairs_and_situations_on_both_sides(pairs):
+    def left_out(category_of):
+        named = [
+            p.model_copy(update={"category": category_of(n)}) for n, p in enumerate(pairs[:90])
+        ]
+        weights = analysis_of(named).weights
+        assert weights.groups == {}
+        return weights.groups_left_out
+
+    # Ten pairs are one situation: five of them are inside, and so only four outside.
+    assert (left_out(str), left_out(lambda number: str(number < 50))) == (90, 2)
+
+
 def test_position_and_length_bias():
     def judged(winners):
         sides = enumerate(winners)
@@ -101,7 +113,9 @@ def test_agreement_against_values_worked_out_by_hand():
     }
 
 
-def test_the_report_stands_alone_keeps_text_as_text_and_says_who_judged(pairs, tmp_path):
+def test_the_report_stands_alone_keeps_text_as_text_and_says_who_judged(
+    pairs, tmp_path, reward_model, refusal
+):
     markup = r"<script>$\nope$ 日本"
     names = {"leak": markup, "intrusion": "intrusion"}
     rows = [
@@ -110,7 +124,7 @@ def test_the_report_stands_alone_keeps_text_as_text_and_says_who_judged(pairs, t
         for rater in (markup, "Bo")
     ]
     file, out = write_rows(tmp_path / "rows.jsonl", rows), tmp_path / "report.html"
-    done = call("reward-model", "analyze", file, "--out", out, "--json")
+    done = reward_model("analyze", file, "--out", out, "--json")
     assert (json.loads(done.stdout)["agreement"]["shared_pairs"], done.stderr) == (
         200,
         f"Report: {out}\n",
@@ -122,12 +136,13 @@ def test_the_report_stands_alone_keeps_text_as_text_and_says_who_judged(pairs, t
     ]
     texts = ["".join(ElementTree.fromstring(plot).itertext()) for plot in plots]
     assert [markup in text for text in texts] == [False, True, False]
-    assert "must name an .html file" in refusal("reward-model", "analyze", file, "--out", file)
+    assert "must name an .html file" in refusal("analyze", file, "--out", file)
 
 
-def test_a_file_with_no_ratings_or_raters_still_gets_a_report(tmp_path):
+def test_a_file_with_no_ratings_or_raters_still_gets_a_report(tmp_path, monkeypatch, reward_model):
     file = write_rows(tmp_path / "rows.jsonl", [{"prompt": "s", "chosen": "x", "rejected": "yy"}])
-    call("reward-model", "analyze", file, cwd=tmp_path)
+    monkeypatch.chdir(tmp_path)
+    reward_model("analyze", file)
     page = (tmp_path / "analysis.html").read_text()
     assert all(part in page for part in ("needs at least 20 pairs", "list the winner first"))
 

@@ -6,7 +6,8 @@ from contextlib import closing
 from itertools import combinations
 
 import pytest
-from commands import refusal, served
+from commands import served
+from fastapi.testclient import TestClient
 from judging import fit, write_rows
 from playwright.sync_api import expect, sync_playwright
 
@@ -16,6 +17,7 @@ from reward_model.annotation.answers import AnswerFile
 from reward_model.annotation.questions import questions_for
 from reward_model.preferences import Case, Pair
 from reward_model.reading import read_pairs
+from reward_model.support import serving
 
 MARKUP = "<img src=x onerror=alert(1)> {{7*7}}\nSecond line"
 CASES = [
@@ -109,11 +111,13 @@ def test_undo_takes_back_only_ones_own_and_skip_puts_off(browser, command, out):
         assert shown(ada) == first
 
 
-def test_with_the_server_gone_the_page_stays_and_a_restart_carries_on(browser, command, out):
+def test_with_the_server_gone_the_page_stays_and_a_restart_carries_on(
+    browser, command, out, refusal
+):
     with served(*command) as (server, address):
         page = sign_in(browser, address, "Ada")
         press(page, "a", "1 of 4")
-        assert "another command is writing" in refusal("reward-model", *command, "--port", 0)
+        assert "another command is writing" in refusal(*command, "--port", 0)
         server.kill()
         server.wait()
         waiting = shown(page)
@@ -136,15 +140,23 @@ def test_the_page_passes_on_the_token_in_its_address(browser, command, monkeypat
 
 
 @pytest.mark.parametrize("base", ["llama"], indirect=True)
-def test_the_pair_that_the_model_is_least_sure_of_can_come_first(browser, command, trained):
+def test_the_pair_that_the_model_is_least_sure_of_can_come_first(
+    command, trained, reward_model, monkeypatch
+):
     model, gaps = RewardModel.load(trained), {}
     for case in CASES:
         scores = dict(
             zip(case["plans"], model.score(case["situation"], case["plans"]), strict=True)
         )
         gaps |= {frozenset((a, b)): abs(scores[a] - scores[b]) for a, b in combinations(scores, 2)}
-    with served(*command, "--unsure-first", "--model", trained) as (_, address):
-        assert set(shown(sign_in(browser, address, "Ada"))[1:]) == min(gaps, key=gaps.get)
+    views = []
+
+    def visit(site, _):
+        views.append(TestClient(site).post("/api/next", json={"rater": "Ada"}).json())
+
+    monkeypatch.setattr(serving, "serve", visit)
+    reward_model(*command, "--unsure-first", "--model", trained, "--port", 0)
+    assert {views[0]["question"][side] for side in "ab"} == min(gaps, key=gaps.get)
 
 
 def test_every_situation_comes_up_before_any_repeats_and_sides_are_random():
@@ -183,9 +195,24 @@ def test_a_full_disk_or_a_moved_file_is_an_error_that_loses_nothing(out):
             answers.add(PAIR)
 
 
-def test_a_file_of_something_else_is_not_written_to(command):
+@pytest.mark.parametrize("length", [3, 40])
+def test_a_line_that_a_crash_cut_short_is_dropped(out, length, caplog):
+    out.write_text(PAIR.as_line() + PAIR.as_line()[:length])
+    later = PAIR.model_copy(update={"rater": "Bo"})
+    with closing(AnswerFile(out)) as answers:
+        answers.add(later)
+    assert (read_pairs(out), "cut short" in caplog.text) == ([PAIR, later], True)
+
+
+@pytest.mark.parametrize("content", ["\n\nsomeone's notes", '\n\n{"version":1,\n'])
+def test_any_other_broken_line_is_named_and_kept(out, content):
+    out.write_text(content)
+    with pytest.raises(InputError, match="line 3: not JSON"):
+        AnswerFile(out)
+    assert out.read_text() == content
+
+
+def test_a_file_of_something_else_is_not_written_to(command, refusal):
     before = command[1].read_text()
-    assert "line 1: a: Field required" in refusal(
-        "reward-model", *command[:3], command[1], "--port", 0
-    )
+    assert "line 1: a: Field required" in refusal(*command[:3], command[1], "--port", 0)
     assert command[1].read_text() == before

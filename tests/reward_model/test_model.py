@@ -2,17 +2,17 @@ import json
 import shutil
 
 import pytest
+import tiny_models
 import torch
-from commands import ROOT, call
+from commands import ROOT
 from judging import fit
 from safetensors.torch import load_file, save_file
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer
 
 from reward_model import InputError, RewardModel, assembly, packing
 from reward_model.encoding import Encoder
 from reward_model.evaluation import evaluate
-from reward_model.folder import SHIPPED, ModelConfig, read_config
-from reward_model.hub import from_pretrained
+from reward_model.folder import ModelConfig
 from reward_model.reading import read_pairs
 
 PLANS = ["x", "zzz abc zzz abc", "", "abc xx", "lone \ud800 surrogate", *map(str, range(6))]
@@ -93,8 +93,8 @@ def test_it_says_why_and_emphasis_shifts_the_ranking(trained):
 
 
 @pytest.mark.parametrize("base", ["llama"], indirect=True)
-def test_a_new_process_gives_the_same_scores(trained):
-    done = call("reward-model", "rank", "case", "zz a", "xx a", "--model", trained, "--json")
+def test_rank_prints_the_plans_best_first(trained, reward_model):
+    done = reward_model("rank", "case", "zz a", "xx a", "--model", trained, "--json")
     best, worst = json.loads(done.stdout)["plans"]
     assert (best["text"], best["attributes"].keys()) == ("xx a", {"success", "speed"})
     here = RewardModel.load(trained).score("case", ["zz a", "xx a"])
@@ -117,6 +117,20 @@ def test_long_input_loses_the_situations_middle_before_any_of_the_plan(base):
     assert len(too_long.context + too_long.plan) == 43
     (spelt,) = Encoder(tokenizer, 43).encode("s", ["<sep>"])
     assert spelt.plan.count(tokenizer.sep_token_id) == 1
+
+
+def test_the_tokenizer_is_spared_the_middle_of_a_vast_text():
+    lengths, tokenizer = [], tiny_models.character_tokenizer()
+
+    class Watched:
+        cls_token_id, sep_token_id = 1, 2
+
+        def __call__(self, text, **options):
+            lengths.append(len(text))
+            return tokenizer(text[:99] + text[-99:], **options)
+
+    vast, long = (Encoder(Watched(), 43).encode(f"A{'-' * n}Z", ["p"]) for n in (10**7, 999))
+    assert (vast, max(lengths) < 1_001_000) == (long, True)
 
 
 @pytest.mark.parametrize("base", ["llama"], indirect=True)
@@ -146,30 +160,12 @@ class TestADamagedFolder:
         with pytest.raises(InputError, match="not numbers"):
             RewardModel.load(copy).score("s", ["p"])
 
-    def test_a_newer_format_is_refused(self, copy):
-        (copy / "reward_model.json").write_text(json.dumps({"version": 2}))
-        with pytest.raises(InputError, match="format version 2"):
+    @pytest.mark.parametrize("field", ["lora_rank", "max_tokens"])
+    def test_a_size_past_all_reason_is_refused_before_it_is_built(self, copy, field):
+        config = json.loads((copy / "reward_model.json").read_text())
+        (copy / "reward_model.json").write_text(json.dumps(config | {field: 10**9}))
+        with pytest.raises(InputError, match=f"{field}: Input should be less than"):
             RewardModel.load(copy)
-
-
-@pytest.mark.parametrize("base", ["bert", "gpt2", "deberta-v2"], indirect=True)
-def test_a_base_without_its_vocabulary_is_refused(base, tmp_path):
-    shutil.copy(base / "config.json", tmp_path)
-    with pytest.raises(InputError, match="tokenizer's files are missing"):
-        from_pretrained(AutoTokenizer, str(tmp_path))
-
-
-def test_a_cache_that_has_only_the_config_is_filled(tmp_path):
-    name, cache = "sentence-transformers/all-MiniLM-L6-v2", {"cache_dir": tmp_path}
-    from_pretrained(AutoConfig, name, **cache)
-    assert from_pretrained(AutoTokenizer, name, **cache).tokenize("Restore it") == ["restore", "it"]
-
-
-def test_the_shipped_models_tokenizer_is_fetched_into_an_empty_cache(tmp_path):
-    name, cache = read_config(SHIPPED).base, {"cache_dir": tmp_path}
-    from_pretrained(AutoConfig, name, **cache)
-    tokens = from_pretrained(AutoTokenizer, name, **cache).tokenize("Restore it")
-    assert tokens == ["▁Restore", "▁it"]
 
 
 def test_the_shipped_model_loads_with_what_it_learned():

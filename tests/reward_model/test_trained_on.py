@@ -6,37 +6,28 @@ import subprocess
 import sys
 
 import pytest
-import tiny_models
 from judging import fit, write_judgments, write_rows
 
 from recovery.reward import identify_reward_model
 from reward_model import RewardModel
-from reward_model.cli import main
 from reward_model.folder import CONFIG_FILE
 from reward_model.reading import read_pairs
 
 
 @pytest.fixture(scope="module")
-def model(tmp_path_factory):
+def model(tmp_path_factory, base_of):
     folder = tmp_path_factory.mktemp("trained-on")
     data = write_judgments(folder / "train.jsonl", 1, 4, scenario="log-flood")
     dev = write_judgments(folder / "dev.jsonl", 2, 2, scenario="key-in-chat")
-    base = tiny_models.build("llama", folder / "base")
-    return fit(data, folder / "model", dev, base=str(base), epochs=0)
+    return fit(data, folder / "model", dev, base=str(base_of("llama")), epochs=0)
 
 
-def output_of(capsys, *arguments):
-    with pytest.raises(SystemExit, match="0"):
-        main(list(map(str, arguments)))
-    return capsys.readouterr().out
-
-
-def test_a_scenario_is_an_id_beside_a_situation_and_else_the_situation(tmp_path, capsys):
+def test_a_scenario_is_an_id_beside_a_situation_and_else_the_situation(tmp_path, reward_model):
     row = {"scenario": "log-flood", "a": "x", "b": "y", "winner": "a"}
     (alone,) = read_pairs(write_rows(tmp_path / "alone.jsonl", [row]))
     assert (alone.situation, alone.scenario) == ("log-flood", None)
     both = write_rows(tmp_path / "both.jsonl", [row | {"situation": "It broke"}])
-    converted = json.loads(output_of(capsys, "convert", both))
+    converted = json.loads(reward_model("convert", both).stdout)
     assert (converted["situation"], converted["scenario"]) == ("It broke", "log-flood")
 
 
@@ -52,10 +43,10 @@ def test_the_config_and_card_keep_them_through_further_training(model, tmp_path)
     assert identify_reward_model(str(later)).sha256 != identify_reward_model(str(model)).sha256
 
 
-def test_eval_warns_only_of_scenarios_that_it_has_seen(model, tmp_path, capsys, caplog):
+def test_eval_warns_only_of_scenarios_that_it_has_seen(model, tmp_path, reward_model, caplog):
     for scenario, warns in (("false-alert", False), ("log-flood", True)):
         file = write_judgments(tmp_path / "test.jsonl", 4, 2, scenario=scenario)
-        output_of(capsys, "eval", file, "--model", model)
+        reward_model("eval", file, "--model", model)
         assert ("no fair test" in caplog.text) == warns
 
 

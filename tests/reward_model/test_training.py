@@ -4,11 +4,11 @@ import math
 import os
 import subprocess
 import sys
-from itertools import combinations
+from itertools import combinations, count
 
 import pytest
 import torch
-from commands import ROOT, call, command_line, refusal
+from commands import ROOT, call
 from judging import fit, write_judgments, write_rows
 from safetensors.torch import load_file
 
@@ -21,6 +21,7 @@ from reward_model.reading import read_pairs
 from reward_model.training import fine_tuning
 
 PLANS = ["xx ab", "zz ab", "abc"]
+ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 one_base = pytest.mark.parametrize("base", ["llama"], indirect=True)
 
 
@@ -96,15 +97,14 @@ def test_the_card_says_what_it_learned_from_and_how_well(trained, judgments):
 
 
 @one_base
-def test_train_py_repeats_the_same_model_in_a_new_process(base, judgments, tmp_path):
-    arguments = [judgments, "--out", tmp_path / "new", "--base", base, "--seed", "7"]
-    subprocess.run([sys.executable, ROOT / "train.py", *arguments], check=True)
+def test_the_seed_decides_the_model(base, judgments, tmp_path, reward_model):
+    reward_model("train", judgments, "--out", tmp_path / "new", "--base", base, "--seed", 7)
     same, other = (
         scores_of(fit(judgments, tmp_path / f"{n}", base=str(base), seed=n)) for n in (7, 8)
     )
     assert scores_of(tmp_path / "new") == pytest.approx(same, abs=1e-4)
     assert other != pytest.approx(same, abs=1e-4)
-    done = call("reward-model", "eval", judgments, "--model", tmp_path / "new", "--json")
+    done = reward_model("eval", judgments, "--model", tmp_path / "new", "--json")
     result = json.loads(done.stdout)
     assert (result["pairs"], result["accuracy"] > 0.9) == (24, True)
 
@@ -115,7 +115,7 @@ def test_two_processes_train_the_same_model_as_one(base, held_out, tmp_path):
     file = write_judgments(tmp_path / "odd.jsonl", 1, count=25)
     launch = ["--nproc-per-node", 2, "--standalone", "--local-addr", "127.0.0.1", ROOT / "train.py"]
     settings = [file, "--dev", held_out, "--base", base, "--learning-rate", 3e-3]
-    environment = {**os.environ, "GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
+    environment = os.environ | ONE_THREAD | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
     done = call("torchrun", *launch, *settings, "--out", tmp_path / "two", env=environment)
     assert (done.stdout.count("Saved the model"), done.stderr.count("Epoch 2:")) == (1, 1)
     one = fit(file, tmp_path / "one", held_out, base=str(base), learning_rate=3e-3)
@@ -124,19 +124,20 @@ def test_two_processes_train_the_same_model_as_one(base, held_out, tmp_path):
 
 
 @one_base
-def test_a_killed_run_resumes_to_the_same_model(base, judgments, tmp_path):
+def test_a_killed_run_resumes_to_the_same_model(base, judgments, tmp_path, reward_model):
     out = tmp_path / "killed"
-    arguments = ["train", judgments, "--out", out, "--base", base, "--epochs", 30]
-    with subprocess.Popen(command_line("reward-model", *arguments), stderr=subprocess.PIPE) as run:
+    arguments = [judgments, "--out", out, "--base", base, "--epochs", "16"]
+    command, environment = [sys.executable, ROOT / "train.py", *arguments], os.environ | ONE_THREAD
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env=environment) as run:
         next(line for line in run.stderr if line.startswith(b"Epoch 2:"))
         run.kill()
     with pytest.raises(InputError, match="has not finished; the same command resumes"):
         RewardModel.load(out)
     with pytest.raises(InputError, match="unfinished run with other data or settings"):
-        fit(judgments, out, base=str(base), epochs=29)
-    resumed = call("reward-model", *arguments).stderr
+        fit(judgments, out, base=str(base), epochs=15)
+    resumed = reward_model("train", *arguments).stderr
     assert ("Resuming after step" in resumed, "Epoch 1:" in resumed) == (True, False)
-    whole = fit(judgments, tmp_path / "whole", base=str(base), epochs=30)
+    whole = fit(judgments, tmp_path / "whole", base=str(base), epochs=16)
     assert scores_of(out) == pytest.approx(scores_of(whole), abs=1e-4)
     assert {file.name for file in out.iterdir()} == {file.name for file in whole.iterdir()}
 
@@ -166,6 +167,30 @@ def test_it_also_resumes_from_the_middle_of_an_epoch(
     fit(judgments, tmp_path, held_out, **settings)
     assert len(steps) == 12 + 1
     assert scores_of(tmp_path) == pytest.approx(scores_of(trained), abs=1e-4)
+
+
+@one_base
+def test_ctrl_c_at_any_write_leaves_a_run_that_resumes(base, tmp_path, monkeypatch, reward_model):
+    file, out = write_judgments(tmp_path / "few.jsonl", 1, count=3), tmp_path / "out"
+    # Each try gets one write further: two checkpoints, the card, three of weights, the config.
+    sync, writes, stops = os.fsync, count(1), (1, 3, 5, 7, 10, 14, 19)
+
+    def interrupted(descriptor):
+        if next(writes) in stops:
+            raise KeyboardInterrupt
+        sync(descriptor)
+
+    arguments = ["train", file, "--out", out, "--base", base, "--epochs", 1]
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", interrupted)
+        for _ in stops:
+            assert "same command resumes" in reward_model(*arguments, expect=130).stderr
+            assert not (out / "reward_model.json").exists()
+    assert (out / "adapter.safetensors").exists()
+    reward_model(*arguments)
+    whole = fit(file, tmp_path / "whole", base=str(base), epochs=1)
+    assert scores_of(out) == pytest.approx(scores_of(whole), abs=1e-4)
+    assert {file.name for file in out.iterdir()} == {file.name for file in whole.iterdir()}
 
 
 @one_base
@@ -234,9 +259,9 @@ def test_saving_memory_changes_nothing_else(
     assert scores_of(tmp_path) == pytest.approx(scores_of(trained), abs=1e-4)
 
 
-def test_an_existing_model_is_never_overwritten(judgments, tmp_path):
+def test_an_existing_model_is_never_overwritten(judgments, tmp_path, refusal):
     (tmp_path / "head.safetensors").write_text("precious")
-    assert "not empty" in refusal("reward-model", "train", judgments, "--out", tmp_path)
+    assert "not empty" in refusal("train", judgments, "--out", tmp_path)
     assert (tmp_path / "head.safetensors").read_text() == "precious"
 
 

@@ -6,6 +6,9 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+# For models this small, threads only wait for each other, and for long if the cores are busy.
+torch.set_num_threads(1)
+
 SIZES = {
     "hidden_size": 32,
     "intermediate_size": 64,

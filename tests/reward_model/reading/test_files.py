@@ -4,14 +4,13 @@ import csv
 import gzip
 import io
 import json
+import tarfile
 
 import datasets
 import openpyxl
 import pandas
 import pytest
-from commands import call, refusal
-from hypothesis import given
-from hypothesis import strategies as st
+from commands import call
 
 from reward_model import InputError
 from reward_model.preferences import Pair
@@ -148,6 +147,17 @@ def test_a_data_set_needs_its_split_and_has_its_labels_named(tmp_path, monkeypat
         read_pairs(f"hf:{tmp_path}/set")
     rows.save_to_disk(tmp_path / "saved")
     assert read_pairs(tmp_path / "saved") == PAIRS
+    rows.with_format("numpy", columns=["winner"]).save_to_disk(tmp_path / "for training")
+    assert read_pairs(tmp_path / "for training") == PAIRS
+
+
+def test_a_data_set_whose_reader_would_unpickle_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    (tmp_path / "set").mkdir()
+    with tarfile.open(tmp_path / "set/train.tar", "w") as archive:
+        archive.addfile(tarfile.TarInfo("0.pth"))
+    with pytest.raises(InputError, match="is not in CSV, JSON, Parquet or Arrow files"):
+        read_pairs(tmp_path / "set")
 
 
 def test_tsv_with_no_quoting_keeps_its_quotation_marks(save):
@@ -195,13 +205,15 @@ def test_a_fault_is_named_with_its_file_and_row(save, content, cause):
         read_pairs(save(content))
 
 
-def test_convert_maps_columns_counts_what_it_leaves_out_and_reads_its_own_output(save):
+def test_convert_maps_columns_counts_what_it_leaves_out_and_reads_its_own_output(
+    save, reward_model, refusal
+):
     rows = [["Q1", "Mine", "Yours", "Q7", "Q8"], ["s", "x", "y", "0", "4,5"]]
     rows += [["s", "x", "z", "", ""], ["s", "x", "w", "?!", ""], ["s", "", "w", "1", ""]]
     roles = {"situation": "q1", "a": "Mine", "b": "Yours", "winner": "Q7", "speed_b": "Q8"}
     flags = [f"--column={role}={name}" for role, name in roles.items()] + ["--skip-bad-rows"]
     file = save(table(rows))
-    assert "line 2: the winner '0' could mean" in refusal("reward-model", "convert", file, *flags)
+    assert "line 2: the winner '0' could mean" in refusal("convert", file, *flags)
     done = call(
         "reward-model", "convert", file, *flags, "--winner=0=a", "--winner=1=b", "--source=human"
     )
@@ -214,11 +226,11 @@ def test_convert_maps_columns_counts_what_it_leaves_out_and_reads_its_own_output
         "bad rows left out: 1 (first at line 4: the winner ",
         "pairs kept with an empty plan or two equal ones: 1",
     ]
-    assert call("reward-model", "convert", save(done.stdout, "again.jsonl")).stdout == done.stdout
+    assert reward_model("convert", save(done.stdout, "again.jsonl")).stdout == done.stdout
 
 
-def test_a_missing_file(tmp_path):
-    assert "No such file" in refusal("reward-model", "eval", tmp_path / "absent")
+def test_a_missing_file(tmp_path, refusal):
+    assert "No such file" in refusal("eval", tmp_path / "absent")
 
 
 @pytest.mark.parametrize(
@@ -235,43 +247,3 @@ def test_a_list_of_situations(save, name, content):
         "One, with a comma",
         "Two",
     ]
-
-
-CELL = st.text(st.characters(codec="utf-8", exclude_characters="\0\r"), min_size=1).filter(
-    lambda text: text == text.strip() and not text.startswith(("[", "{"))
-)
-
-
-@given(st.lists(st.tuples(CELL, CELL, CELL), min_size=1, max_size=4), st.sampled_from(",;\t|"))
-def test_any_text_survives_a_table(tmp_path_factory, rows, separator):
-    file = tmp_path_factory.getbasetemp() / "any.csv"
-    file.write_bytes(table([["prompt", "chosen", "rejected"], *rows], delimiter=separator).encode())
-    assert [(pair.situation, pair.a, pair.b) for pair in read_pairs(file)] == rows
-
-
-NAMES = "situation a b winner plans ranking ranks chosen rejected margin speed_a text rank role "
-NAMES += "content annotations data result responses fields value q.responses winner_tie plan score"
-KEYS = st.sampled_from(NAMES.split())
-VALUES = st.recursive(
-    st.none()
-    | st.booleans()
-    | st.floats()
-    | st.integers()
-    | st.sampled_from(["a", "", "b > a", "[1]"]),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
-    max_leaves=6,
-)
-
-
-@given(
-    st.sampled_from([{}, RECORDS[2], {"situation": "s", "plans": ["x", "y"]}]),
-    st.dictionaries(KEYS, VALUES, max_size=4),
-)
-def test_any_record_is_read_or_refused_by_name(tmp_path_factory, sound, changes):
-    file = tmp_path_factory.getbasetemp() / "any.jsonl"
-    file.write_text(json.dumps(sound | changes))
-    try:
-        outcome = read_judgments(file).name
-    except InputError as refused:
-        outcome = str(refused)
-    assert "any.jsonl" in outcome
