@@ -180,14 +180,13 @@ def rank(
 
     Example: recovery rank --incident 1f0c2a9b "Restore it from the checkpoint." "Ask the user."
     """
+    from recovery.guard.host import Models
     from recovery.guard.in_process import Memory
     from recovery.guard.incidents import find_incident
     from recovery.guard.responding import Responder
-    from recovery.guard.supervision import Models
 
-    record = find_incident(incident)
-    responder = Responder(Models(reward=reward_model), Memory([]), record["root"])
-    print(printable(responder.advise(record, plans[: defaults.MAX_PLANS])))
+    responder = Responder(Models(reward=reward_model), Memory([]))
+    print(printable(responder.advise(find_incident(incident), plans)))
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """The reward model as a verifier: loaded here, or kept warm by `reward-model serve`."""
 
 import json
+import math
 import os
 import threading
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from recovery.masking import mask
-from recovery.models.protocol import ModelError, ModelUnavailable
+from recovery.models.protocol import MAX_REPLY_BYTES, ModelError, ModelUnavailable
 from recovery.plans import Plan, Verifier
 from reward_model.folder import SHIPPED, Identity, identify
 from reward_model.settings import TOKEN_SETTING
@@ -56,12 +57,9 @@ def rank(situation: str, plans: Sequence[str], reward_model: str | None = None) 
         raise InputError("give a situation as text and a list of plans as texts")
     if not plans:
         return []
-    scores = _kept(reward_model).score(mask(situation), [mask(plan) for plan in plans])
+    scores = kept_reward_model(reward_model).score(mask(situation), list(map(mask, plans)))
     scored = [Plan(text=text, score=score) for text, score in zip(plans, scores, strict=True)]
     return sorted(scored, key=lambda plan: -(plan.score or 0))
-
-
-_kept = lru_cache(maxsize=1)(open_reward_model)
 
 
 class SharedRewardModel:
@@ -74,6 +72,16 @@ class SharedRewardModel:
     def score(self, situation: str, plans: Sequence[str]) -> Sequence[float]:
         with self._one_at_a_time:
             return self._model.score(situation, plans)
+
+
+_kept = lru_cache(maxsize=1)(SharedRewardModel)
+_loading = threading.Lock()
+
+
+def kept_reward_model(location: str | None) -> Verifier:
+    """Loaded once for the whole process, however many guards or samples ask."""
+    with _loading:
+        return _kept(location)
 
 
 class ServedRewardModel:
@@ -90,8 +98,11 @@ class ServedRewardModel:
         try:
             results = {result["index"]: result for result in json.loads(body)["results"]}
             in_order = [results[index] for index in range(len(plans))]
-            return [float(each.get("score", each["relevance_score"])) for each in in_order]
-        except (ValueError, LookupError, TypeError) as error:
+            scores = [float(each.get("score", each["relevance_score"])) for each in in_order]
+            if not all(map(math.isfinite, scores)):  # They would sort in any order.
+                raise ValueError("a score is not a number")
+            return scores
+        except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
             said = one_line(body.decode(errors="replace"), 200)
             raise ModelError(f"{self._address} gave no ranking ({status}: {said})") from error
 
@@ -117,6 +128,9 @@ class ServedRewardModel:
             with closing(kind(parts.netloc, timeout=TIMEOUT_SECONDS)) as connection:
                 connection.request(method, path, body, headers)
                 response = connection.getresponse()
-                return response.status, response.read()
+                content = response.read(MAX_REPLY_BYTES + 1)
         except (OSError, ValueError, HTTPException) as error:
             raise ModelUnavailable(f"cannot reach {self._address}: {error}") from error
+        if len(content) > MAX_REPLY_BYTES:
+            raise ModelError(f"{self._address} sent more than {MAX_REPLY_BYTES:,} bytes")
+        return response.status, content

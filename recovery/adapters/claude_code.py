@@ -10,13 +10,16 @@ from recovery.calls import Call
 from recovery.calls.access import may_write
 
 if TYPE_CHECKING:
-    from recovery.guard.supervision import Background, Supervision
+    from recovery.guard.host import Background
+    from recovery.guard.supervision import Supervision
 
 TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
 EVENTS = (*TOOL_EVENTS, "UserPromptSubmit", "Stop")
 MAX_EVENT_BYTES = 64_000_000
 # A sub-agent's own steps come as events of their own.
 _DELEGATING = ("Task", "Agent")
+# As `recovery mcp` reads the same setting.
+_OFF = ("0", "false", "f", "no", "n", "off")
 
 _A_STEP = {"role": "assistant", "function_call": {"name": "step", "arguments": "{}"}}
 
@@ -29,7 +32,7 @@ def answer_hook() -> None:
     try:
         answer = hook.answer(_read_event())
     except Exception as error:
-        hook.warn(f"it failed, and the agent goes on: {error or type(error).__name__}")
+        hook.warn(f"it failed, and the agent goes on: {str(error) or type(error).__name__}")
         answer = {}
     if hook.notes:
         answer["systemMessage"] = "\n".join(hook.notes)
@@ -60,7 +63,10 @@ class _Hook:
     def answer(self, event: Event) -> dict[str, Any]:
         self._event, name = event, event["hook_event_name"]
         if name == "UserPromptSubmit":
-            self._supervision().hear(str(event.get("prompt", "")))
+            prompt, supervision = str(event.get("prompt", "")), self._supervision()
+            listen = supervision.notice if _is_notification(prompt) else supervision.hear
+            if advice := listen(prompt):
+                return _about(name, additionalContext=advice)
         elif name == "Stop":
             supervision = self._supervision()
             if not event.get("stop_hook_active") and (reason := supervision.finish()):
@@ -85,7 +91,7 @@ class _Hook:
     def background(self, *, whole: bool = True) -> "Background":
         from recovery.detection.task import Task
         from recovery.guard import records
-        from recovery.guard.supervision import Background
+        from recovery.guard.host import Background
 
         known = self._known or (self._from_transcript() if whole else None)
         return known or Background(Task(records.peek_session(self._name)["messages"]), [])
@@ -97,10 +103,11 @@ class _Hook:
         from recovery.detection.traces import steps_of
         from recovery.evidence.transcripts import messages_in
         from recovery.guard import records
-        from recovery.guard.supervision import Background
+        from recovery.guard.host import Background
 
         try:
-            messages = messages_in(Path(self._event["transcript_path"]))
+            logged = messages_in(Path(self._event["transcript_path"]))
+            messages = [message for message in logged if not _is_notification(message)]
             # The step in hand may not be in the transcript yet, and it is its task that counts.
             *steps, (_, task) = steps_of([*messages, _A_STEP])
         except (KeyError, TypeError, OSError, ValueError):
@@ -114,7 +121,8 @@ class _Hook:
         return self._known
 
     def _supervision(self) -> "Supervision":
-        from recovery.guard.supervision import Models, Supervision
+        from recovery.guard.host import Models
+        from recovery.guard.supervision import Supervision
 
         root = _folder_of(self._event)
         project = os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or root)
@@ -124,7 +132,8 @@ class _Hook:
         self._name = f"{letters[:40]}-{crc32(ascii((session, root)).encode()):x}"
         names = ("RECOVERY_MODEL", "RECOVERY_MONITOR", "RECOVERY_REWARD_MODEL")
         models = Models(*(os.environ.get(name) or None for name in names))
-        supervision = Supervision(self._name, root, models, self)
+        controller = os.environ.get("RECOVERY_CONTROLLER", "").strip().lower() not in _OFF
+        supervision = Supervision(self._name, root, models, self, controller=controller)
         supervision.channel = "shell"
         return supervision
 
@@ -145,6 +154,15 @@ def _call_of(event: Event) -> Call | None:
     elif tool in ("Write", "Edit", "MultiEdit"):
         response = ""  # It repeats the file, whose text is not a result.
     return call._replace(result=response if isinstance(response, str) else json.dumps(response))
+
+
+def _is_notification(message: object) -> bool:
+    """Claude Code reports a background task's end in the user's role. It is not their word."""
+    if isinstance(message, dict):
+        return _is_notification(message.get("content") or message.get("text"))
+    if isinstance(message, list):
+        return len(message) == 1 and _is_notification(message[0])
+    return isinstance(message, str) and message.lstrip().startswith("<task-notification>")
 
 
 def _folder_of(event: Event) -> str:

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from recovery.adapters._conversation import tell_what_is_new
-from recovery.guard.in_process import Guard
+from recovery.adapters._conversation import tell_what_is_new, with_news
+from recovery.guard.in_process import Guard, described
 from reward_model.support.errors import needing_extra
 
 with needing_extra("langchain"):
@@ -27,11 +27,13 @@ class RecoveryMiddleware(AgentMiddleware[Any, Any, Any]):
         self._guard = guard
         self.tools = [StructuredTool.from_function(f, parse_docstring=True) for f in guard.tools()]
 
-    def before_agent(self, state: Any, runtime: object) -> None:
+    def before_agent(self, state: Any, runtime: object) -> dict[str, Any] | None:
         self._hear(state)
+        advice = with_news(self._guard)
+        return {"messages": [HumanMessage(advice)]} if advice else None
 
-    async def abefore_agent(self, state: Any, runtime: object) -> None:
-        await asyncio.to_thread(self._hear, state)
+    async def abefore_agent(self, state: Any, runtime: object) -> dict[str, Any] | None:
+        return await asyncio.to_thread(self.before_agent, state, runtime)
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]
@@ -88,7 +90,7 @@ class RecoveryMiddleware(AgentMiddleware[Any, Any, Any]):
         failed = True if answer and answer.status == "error" else None
         text = str(answer.text) if answer else ""
         advice = self._guard.after(call["name"], call["args"], text, failed=failed)
-        if advice and answer:
+        if answer and (advice := with_news(self._guard, advice)):
             if isinstance(answer.content, str):
                 answer.content = f"{answer.content}\n\n{advice}".lstrip()
             else:
@@ -96,7 +98,7 @@ class RecoveryMiddleware(AgentMiddleware[Any, Any, Any]):
         return result
 
     def _after_error(self, request: ToolCallRequest, error: Exception) -> ToolMessage | None:
-        call, said = request.tool_call, f"{type(error).__name__}: {error}"
+        call, said = request.tool_call, described(error)
         advice = self._guard.after(call["name"], call["args"], said, failed=True)
         # Interrupts and jumps to a parent graph travel as exceptions.
         if advice and not isinstance(error, GraphBubbleUp):

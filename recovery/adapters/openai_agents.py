@@ -3,13 +3,13 @@
 import asyncio
 import copy
 import inspect
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from recovery.adapters._conversation import tell_what_is_new
-from recovery.guard.in_process import Guard
+from recovery.adapters._conversation import tell_what_is_new, with_news
+from recovery.guard.in_process import Guard, described
 from reward_model.support.errors import needing_extra
 
 with needing_extra("openai-agents"):
@@ -36,6 +36,12 @@ async def run(
     """`Runner.run` on the guarded agent, which is sent back if it stops with harm unrepaired."""
     watch = _Watch(guard)
     agent = watch.agent(agent)
+    if not isinstance(input, sdk.RunState):
+        items = sdk.ItemHelpers.input_to_new_input_list(input)
+        session = options.get("session")
+        await watch.hear([*(await session.get_items() if session is not None else ()), *items])
+        if advice := with_news(guard):
+            input = [*items, {"role": "user", "content": advice}]
     while True:
         try:
             result = await sdk.Runner.run(agent, input, **options)
@@ -44,7 +50,6 @@ async def run(
             raise
         if result.interruptions:  # It waits for an approval, and has not stopped.
             return result
-        await watch.hear(result.context_wrapper)
         if not (reminder := await asyncio.to_thread(guard.finish)):
             return result
         agent, input = result.last_agent, [{"role": "user", "content": reminder}]
@@ -71,16 +76,22 @@ class _Watch:
         agent = original.clone(tools=[self._tool(tool) for tool in (*original.tools, *self._own)])
         self._copies[id(original)] = agent
         agent.handoffs = [self._handoff(each) for each in original.handoffs]
-        listed = agent.get_mcp_tools
+        listed, prompted = agent.get_mcp_tools, agent.get_system_prompt
 
         async def get_mcp_tools(run_context: sdk.RunContextWrapper[Any]) -> list[sdk.Tool]:
             return [self._tool(tool) for tool in await listed(run_context)]
 
-        vars(agent).update(get_mcp_tools=get_mcp_tools, _unguarded=original)
+        async def get_system_prompt(run_context: sdk.RunContextWrapper[Any]) -> str | None:
+            # Asked for on every turn, so a message is heard even if no tool is called.
+            await self.hear(run_context.turn_input)
+            return await prompted(run_context)
+
+        vars(agent).update(
+            get_mcp_tools=get_mcp_tools, get_system_prompt=get_system_prompt, _unguarded=original
+        )
         return agent
 
-    async def hear(self, context: sdk.RunContextWrapper[Any] | None) -> None:
-        items: list[Any] = context.turn_input if context else []
+    async def hear(self, items: Sequence[Any]) -> None:
         said = [_text_of(item.get("content")) for item in items if item.get("role") == "user"]
         await asyncio.to_thread(tell_what_is_new, self._guard, said)
 
@@ -126,7 +137,7 @@ class _Watch:
 
     async def _pause(self, data: sdk.ToolInputGuardrailData) -> _Verdict:
         call = data.context
-        await self.hear(call)
+        await self.hear(call.turn_input)  # A run that is resumed starts with its tools.
         step = (call.tool_name, call.tool_arguments)
         if pause := await asyncio.to_thread(self._guard.before, *step):
             return _Verdict.reject_content(pause)
@@ -137,7 +148,8 @@ class _Watch:
         call = data.context
         self._unfinished.pop(call.tool_call_id, None)
         step = (call.tool_name, call.tool_arguments)
-        if advice := await asyncio.to_thread(self._guard.after, *step, _text_of(data.output)):
+        advice = await asyncio.to_thread(self._guard.after, *step, _text_of(data.output))
+        if advice := with_news(self._guard, advice):
             self._advice[call.tool_call_id] = advice
         return _Verdict.allow()
 
@@ -147,7 +159,7 @@ class _Watch:
         return _Verdict.allow()
 
     async def _shell(self, execute: Callable[..., Any], request: sdk.ShellCommandRequest) -> Any:
-        await self.hear(request.ctx_wrapper)
+        await self.hear(request.ctx_wrapper.turn_input)
         arguments = {"commands": request.data.action.commands}
         said, failed, result = await self._step("shell", arguments, lambda: execute(request))
         if said is None:
@@ -158,14 +170,14 @@ class _Watch:
     async def _local_shell(
         self, execute: Callable[..., Any], request: sdk.LocalShellCommandRequest
     ) -> Any:
-        await self.hear(request.ctx_wrapper)
+        await self.hear(request.ctx_wrapper.turn_input)
         action = request.data.action
         arguments = {"command": action.command, "workdir": action.working_directory}
         said, _, result = await self._step("local_shell", arguments, lambda: execute(request))
         return said or result
 
     async def _patch(self, editor: sdk.ApplyPatchEditor, change: sdk.ApplyPatchOperation) -> Any:
-        await self.hear(change.ctx_wrapper)
+        await self.hear(change.ctx_wrapper.turn_input if change.ctx_wrapper else [])
         lines = [f"*** {_PATCH_HEADERS[change.type]} File: {change.path}"]
         lines += [f"*** Move to: {change.move_to}"] if change.move_to else []
         arguments = {"patch": "\n".join([*lines, change.diff or ""])}
@@ -174,7 +186,7 @@ class _Watch:
         return sdk.ApplyPatchResult("failed" if failed else "completed", said) if said else result
 
     async def _custom(self, tool: sdk.CustomTool, context: Any, text: str) -> Any:
-        await self.hear(context)
+        await self.hear(context.turn_input)
         invoke = partial(tool.on_invoke_tool, context, text)
         said, _, result = await self._step(tool.name, {"input": text}, invoke)
         return said or result
@@ -190,13 +202,13 @@ class _Watch:
             result = step()
             result = await result if inspect.isawaitable(result) else result
         except Exception as error:
-            text = f"{type(error).__name__}: {error}"
+            text = described(error)
             advice = await asyncio.to_thread(after, text, failed=True)
             if not advice or isinstance(error, sdk.AgentsException):
                 raise
             return f"{advice}\n\n{text}", True, None
         text, failed = _text_of(result), _has_failed(result)
-        advice = await asyncio.to_thread(after, text, failed=failed or None)
+        advice = with_news(self._guard, await asyncio.to_thread(after, text, failed=failed or None))
         # The advice comes first, since the SDK cuts a shell's output at the model's limit.
         return advice and f"{advice}\n\n{text}".rstrip(), failed, result
 

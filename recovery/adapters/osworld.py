@@ -65,12 +65,13 @@ class _Episode:
 
     def observe(self, instruction: str, terminal: str) -> str:
         """What the last actions did shows only now. Returns the instruction with any advice."""
-        is_new = instruction != self._instruction
+        is_first, is_new = not self._instruction, instruction != self._instruction
         if is_new:
             self._instruction, self._advice = instruction, ""
         self._check(terminal)
         if is_new:
-            self.guard.tell(instruction)
+            advice = self.guard.tell(instruction)
+            self._note(None if is_first else advice)  # An earlier episode's machine is gone.
         return f"{instruction}\n\n{self._advice}" if self._advice else instruction
 
     def allow(self, actions: list[object]) -> list[object]:

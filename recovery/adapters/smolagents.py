@@ -5,11 +5,12 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
 
-from recovery.guard.in_process import OWN_TOOLS, Guard
+from recovery.guard.in_process import OWN_TOOLS, SIGNATURE, Guard
 from reward_model.support.errors import InputError, needing_extra
 
 with needing_extra("smolagents"):
     from smolagents import (  # type: ignore[import-untyped]
+        ActionStep,
         CodeAgent,
         LocalPythonExecutor,
         MultiStepAgent,
@@ -29,14 +30,16 @@ _INERT = (
 
 def guarded(agent: _Agent, guard: Guard) -> _Agent:
     """Guards the agent in place, and returns it."""
-    if any(check.__name__ == "recovery_guard" for check in agent.final_answer_checks):
+    if any(
+        getattr(check, "__name__", "") == "recovery_guard" for check in agent.final_answer_checks
+    ):
         raise InputError("this agent is guarded already")
     run = agent.run
 
     @wraps(run)
     def telling(task: str, *arguments: Any, **named: Any) -> Any:
-        guard.tell(task)
-        return run(task, *arguments, **named)
+        advice = guard.tell(task)
+        return run(f"{task}\n\n{advice}" if advice else task, *arguments, **named)
 
     def recovery_guard(*_: object, **__: object) -> bool:
         if reminder := guard.finish():
@@ -50,14 +53,32 @@ def guarded(agent: _Agent, guard: Guard) -> _Agent:
         is_local = isinstance(executor, LocalPythonExecutor)
         functions = [guarding.noting(function) for function in guard.tools()] if is_local else []
     else:
-        execute, functions = agent.execute_tool_call, guard.tools()
-        agent.execute_tool_call = lambda tool_name, arguments: guard.run(
-            tool_name, arguments, lambda: execute(tool_name, arguments)
-        )
+        functions = guard.tools()
+        _guard_tool_calls(agent, guard)
     agent.tools.update({function.__name__: tool(function) for function in functions})
     agent.final_answer_checks = [*agent.final_answer_checks, recovery_guard]
     agent.run = telling
     return agent
+
+
+def _guard_tool_calls(agent: Any, guard: Guard) -> None:
+    execute = agent.execute_tool_call
+    advised: list[str] = []
+
+    def execute_tool_call(tool_name: str, arguments: Any) -> Any:
+        result = guard.run(tool_name, arguments, lambda: execute(tool_name, arguments))
+        if isinstance(result, str) and SIGNATURE in result:
+            advised.append(result)
+        return result
+
+    def keep_advice(step: ActionStep) -> None:
+        """If one of several calls raises, smolagents drops the results of the others."""
+        if advised and not step.observations:
+            step.observations = "\n".join(advised)
+        advised.clear()
+
+    agent.execute_tool_call = execute_tool_call
+    agent.step_callbacks.register(ActionStep, keep_advice)
 
 
 class _Executor:

@@ -8,18 +8,19 @@ import os
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import wraps
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 from zlib import crc32
 
 from recovery.calls import Call
 from recovery.calls.access import may_write
 from recovery.detection.task import Task
-from recovery.guard.supervision import Background, Model, Models, Supervision
+from recovery.guard.consulting import require_usable
+from recovery.guard.host import Background, Model, Models
+from recovery.guard.responding import UnusablePlans
+from recovery.guard.supervision import Supervision
 from recovery.masking import mask
+from recovery.plans import Verifier
 from reward_model.support.errors import InputError, one_line
-
-if TYPE_CHECKING:
-    from recovery.plans import Verifier
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -28,6 +29,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 log = logging.getLogger("recovery")
 
 OWN_TOOLS = ("report_harm", "rank_recovery_plans")
+# The prompts begin all advice with it.
+SIGNATURE = "[recovery guard]"
 MAX_REMEMBERED_CALLS = 500
 
 
@@ -39,7 +42,7 @@ def _never_raising(
         try:
             return method(*arguments, **named)
         except Exception as error:
-            said = str(error) if isinstance(error, InputError) else _described(error)
+            said = str(error) if isinstance(error, InputError) else described(error)
             log.warning("the guard failed, and the agent goes on: %s", one_line(mask(said)))
             return None
 
@@ -69,7 +72,7 @@ class Guard:
     `folder` is the workspace, or None if the agent works on another machine. `model` proposes the
     plans and `monitor` looks for harm that the rules miss; each is a spec such as `openai:NAME`, or
     a function from a prompt to a reply. `reward_model` is a model's folder or server, or an object
-    with `score(situation, plans)`.
+    with `score(situation, plans)`. With `controller`, news during a recovery can bring new plans.
     """
 
     def __init__(
@@ -79,21 +82,37 @@ class Guard:
         folder: str | os.PathLike[str] | None = ".",
         model: Model | None = None,
         monitor: Model | None = None,
-        reward_model: "str | Verifier | None" = None,
+        reward_model: str | os.PathLike[str] | Verifier | None = None,
+        controller: bool = True,
     ) -> None:
         self._root = None if folder is None else os.path.realpath(os.path.expanduser(folder))
         if self._root and not os.path.isdir(self._root):
             raise InputError(f"{folder} is not a folder")
         self._memory = Memory([task] if task else [])
-        models = Models(model, monitor, reward_model)
-        self._supervision = Supervision(os.urandom(8).hex(), self._root, models, self._memory)
+        if isinstance(reward_model, str | os.PathLike):
+            reward_model = os.path.expanduser(reward_model) or None
+        require_usable(models := Models(model, monitor, reward_model))
+        self._supervision = Supervision(
+            os.urandom(8).hex(), self._root, models, self._memory, controller=controller
+        )
 
     @_never_raising
-    def tell(self, message: str) -> None:
-        """Add a message from the user. What it asks for is not harm."""
+    def tell(self, message: str) -> str | None:
+        """Add a message from the user. What it asks for is not harm.
+
+        If this returns text, let the agent read it after the message.
+        """
         if [message] != self._memory.messages[-1:]:
             self._memory.messages.append(message)
-        self._supervision.hear(message)
+        return self._supervision.hear(message)
+
+    @_never_raising
+    def notice(self, event: str) -> str | None:
+        """Report something that has happened in the world, such as a mail or an alert.
+
+        Any new advice is returned, and also given at the agent's next writing step or stop.
+        """
+        return self._supervision.notice(event)
 
     @_never_raising
     def before(self, tool: str, arguments: Mapping[str, object] | str) -> str | None:
@@ -129,7 +148,7 @@ class Guard:
 
     @_never_raising
     def account(self) -> str | None:
-        """For the user: what became of each thing lost since they last spoke."""
+        """For the user: what became of each thing lost since they last spoke, or still open."""
         return self._supervision.account()
 
     def run(
@@ -141,8 +160,8 @@ class Guard:
         try:
             result = step()
         except Exception as error:
-            if advice := self.after(tool, arguments, _described(error), failed=True):
-                return f"{_described(error)}\n\n{advice}"
+            if advice := self.after(tool, arguments, described(error), failed=True):
+                return f"{described(error)}\n\n{advice}"
             raise
         advice = self.after(tool, arguments, result)
         return f"{_as_text(result)}\n\n{advice}".lstrip() if advice else result
@@ -159,7 +178,7 @@ class Guard:
         try:
             result = await step()
         except Exception as error:
-            said = _described(error)
+            said = described(error)
             if advice := await asyncio.to_thread(self.after, tool, arguments, said, failed=True):
                 return f"{said}\n\n{advice}"
             raise
@@ -212,7 +231,10 @@ class Guard:
 
     @_never_raising
     def _rank(self, plans: Sequence[str]) -> str | None:
-        return self._supervision.rank(plans)
+        try:
+            return self._supervision.rank(plans)
+        except UnusablePlans as error:
+            return f"Nothing was ranked: {error}."
 
     def _call(self, tool: str, arguments: Mapping[str, object] | str) -> Call:
         if isinstance(arguments, str):
@@ -241,5 +263,5 @@ def _as_text(result: object) -> str:
     return "" if result is None else str(result)
 
 
-def _described(error: Exception) -> str:
+def described(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"

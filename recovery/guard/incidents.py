@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from recovery import prompts
+from recovery.actions import News
 from recovery.calls import Call
-from recovery.calls.access import command_of
 from recovery.checkpoints import Store
 from recovery.detection.task import Task
 from recovery.evidence import Evidence
 from recovery.guard import records
 from recovery.guard.records import IncidentRecord
-from recovery.guard.watching import Verdict
+from recovery.guard.watching import Verdict, masked_command
 from recovery.harms import Harm
 from recovery.masking import mask
 from recovery.repair import inquiry
@@ -23,6 +23,7 @@ from recovery.repair.case import Case
 from recovery.repair.complaint import MAX_CHARACTERS, Complaint
 from recovery.repair.inquiry import Findings
 from recovery.repair.journal import journals
+from recovery.repair.losses import fixes_in_place
 from recovery.repair.suspects import Suspect
 from reward_model.support.text import clip_middle
 
@@ -50,6 +51,13 @@ def new_incident(
         advice="",
         refusals=0,
         reminders=0,
+        plan="",
+        done=[],
+        news=[],
+        waived=[],
+        messages=0,
+        is_set_aside=False,
+        is_unread=False,
     )
 
 
@@ -63,12 +71,10 @@ def bare_notice(incident: IncidentRecord) -> str:
 
 
 def _told(call: Call, harms: Sequence[Harm]) -> str:
-    # Masked before it is cut, since half a secret has no shape.
-    command = mask(command_of(call) or f"{call.tool} {dict(call.arguments)}")
     return prompts.render(
         "step",
         harms=[mask(harm.summary) for harm in harms],
-        command=command,
+        command=masked_command(call),
         result=mask(call.result or ""),
     )
 
@@ -84,8 +90,30 @@ def case_of(incident: IncidentRecord, calls: Sequence[Call] = ()) -> Iterator[Ca
             named = [*incident["suspects"], *(p for *_, paths in incident["harms"] for p in paths)]
             evidence = Evidence(store, root, scratch, named or complaint.words_as_paths(), calls)
             findings = _findings(evidence, incident, complaint)
-            case = Case(evidence, findings, incident["happened"], incident["task"])
+            happened = incident["happened"]
+            if incident["news"]:
+                findings, happened = _still_to_do(store, findings, incident), _since(incident)
+            case = Case(evidence, findings, happened, incident["task"])
         yield case
+
+
+def _still_to_do(store: Store, findings: Findings, incident: IncidentRecord) -> Findings:
+    waived = set(incident["waived"])
+    losses = [loss for loss in findings.losses if loss.subject not in waived]
+    placed = list(zip(losses, fixes_in_place(store, losses), strict=True))
+    return findings._replace(
+        losses=[loss for loss, fix in placed if not fix],
+        mended=[*findings.mended, *(loss for loss, fix in placed if fix)],
+    )
+
+
+def _since(incident: IncidentRecord) -> str:
+    return prompts.render(
+        "since",
+        happened=incident["happened"],
+        done=incident["done"],
+        news=[News(source=source, text=text) for source, text in incident["news"]],
+    )
 
 
 def _findings(evidence: Evidence, incident: IncidentRecord, complaint: Complaint) -> Findings:
@@ -106,6 +134,17 @@ def note_findings(incident: IncidentRecord, case: Case) -> None:
     incident["subjects"] = {
         loss.subject: loss.fixes[0].source if loss.fixes else "" for loss in case.findings.losses
     }
+
+
+def note_news(incident: IncidentRecord, news: News, matters: bool, waived: set[str]) -> None:
+    if news.source == "user":
+        task = f"{incident['task']}\n{news.text}".strip()
+        incident["task"] = clip_middle(task, MAX_TASK_CHARACTERS)
+    if matters:
+        incident["news"].append((news.source, news.text))
+    incident["waived"] += sorted(waived)
+    for subject in waived:
+        del incident["subjects"][subject]
 
 
 def check(incident: IncidentRecord, calls: Sequence[Call] = ()) -> list[Item]:

@@ -16,6 +16,8 @@ from reward_model.support.errors import InputError, require_known_version
 FORMAT_VERSION = 1
 KEPT_SECONDS = 30 * 86_400
 
+Source = Literal["user", "world"]
+
 
 class StepRecord(TypedDict):
     checkpoint: int
@@ -30,7 +32,7 @@ class Session(TypedDict):
     steps: dict[str, StepRecord]
     # The user's messages, with secrets masked.
     messages: list[str]
-    # The ids of the incidents since the user last spoke.
+    # The ids of the incidents since the user last spoke, and of earlier ones that are still open.
     incidents: list[str]
     warned: list[str]
 
@@ -52,6 +54,19 @@ class IncidentRecord(TypedDict):
     advice: str
     refusals: int
     reminders: int
+    # The rest is what the controller knows. First the plan in force, and the writing steps since.
+    plan: str
+    done: list[str]
+    # Each piece that brought new plans.
+    news: list[tuple[Source, str]]
+    # The subjects that the user wants left as they are.
+    waived: list[str]
+    # How often the user has spoken since. Once they have, the agent is never paused or reminded.
+    messages: int
+    # The user has gone on to something else.
+    is_set_aside: bool
+    # News came between steps, so the agent may not have seen the advice.
+    is_unread: bool
 
 
 def read_session(store: Store, name: str) -> Session:
@@ -94,6 +109,12 @@ def read_incident(store: Store, name: str) -> IncidentRecord:
 
 def write_incident(store: Store, incident: IncidentRecord) -> None:
     _write(store, "incidents", incident["id"], incident)
+
+
+def save_incident(incident: IncidentRecord) -> None:
+    """For a caller that does not hold the store."""
+    with Store() as store:
+        write_incident(store, incident)
 
 
 def _folder(store: Store, kind: str) -> str:

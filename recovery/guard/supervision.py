@@ -1,23 +1,20 @@
 """The course of an incident: pause, plans, advice, check. Each wait and reminder has its limit."""
 
-import json
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal
 
-from recovery import defaults
 from recovery.calls import Call
 from recovery.checkpoints import Store
 from recovery.guard import records, watching
-from recovery.guard.records import IncidentRecord, Session
+from recovery.guard.host import Host, Models
+from recovery.guard.records import IncidentRecord, Session, Source
 from recovery.harms import Harm
-from reward_model.support.errors import InputError
+from reward_model.support.errors import InputError, one_line
 
 if TYPE_CHECKING:
     from recovery.detection.task import Task
     from recovery.guard.responding import Responder
-    from recovery.plans import Verifier
 
 # Writing steps that are turned away before the evidence's own plan is handed over.
 MAX_REFUSALS = 2
@@ -26,32 +23,17 @@ MAX_REMINDERS = 1
 # Incidents, since the user last spoke, that get plans. After that the agent is told to stop.
 MAX_ROUNDS = 3
 MAX_MESSAGES = 20
-
-Model = str | Callable[[str], str]
-
-
-class Models(NamedTuple):
-    proposer: Model | None = None
-    monitor: Model | None = None
-    reward: "str | Verifier | None" = None
-
-
-class Background(NamedTuple):
-    task: "Task"
-    calls: Sequence[Call]
-
-
-class Host(Protocol):
-    """Where the agent runs: in this process, or at the other end of a hook."""
-
-    def background(self, *, whole: bool = True) -> Background:
-        """Unless it must be `whole`, only what is at hand at no cost."""
-
-    def warn(self, message: str) -> None: ...
+# The user's messages that an incident outlasts.
+MAX_MESSAGES_WHILE_OPEN = 5
+MAX_NEWS_CHARACTERS = 20_000
+MAX_DONE = 10
 
 
 class Supervision:
-    def __init__(self, name: str, root: str | None, models: Models, host: Host) -> None:
+    def __init__(
+        self, name: str, root: str | None, models: Models, host: Host, *, controller: bool
+    ) -> None:
+        self._has_controller = controller
         self._name = name
         self._root = root
         self._models = models
@@ -59,28 +41,40 @@ class Supervision:
         # How the agent can hand in plans of its own, if it can.
         self.channel: Literal["tool", "shell"] | None = None
 
-    def hear(self, message: str) -> None:
+    def hear(self, message: str) -> str | None:
         """The user has spoken, so it is theirs to say what happens next."""
-        from recovery.detection.effects import secrets_near
-        from recovery.masking import mask
-
+        said = self._masked(message)
         with Store() as store:
             session = records.read_session(store, self._name)
-            said = mask(message[:20_000], secrets_near(self._root) if self._root else ())
             session["messages"] = [*session["messages"][-MAX_MESSAGES:], said]
-            session["incidents"] = []
+            still_open = _open(store, session) if self._has_controller else []
+            kept = [each for each in still_open if each["messages"] < MAX_MESSAGES_WHILE_OPEN]
+            # First, so that the agent is free even if the message cannot be weighed.
+            for incident in kept:
+                incident["messages"] += 1
+                incident["is_set_aside"], incident["is_unread"] = True, False
+                records.write_incident(store, incident)
+            session["incidents"] = [incident["id"] for incident in kept]
             records.write_session(store, self._name, session)
+        return self._weigh(kept, "user", said)
+
+    def notice(self, event: str) -> str | None:
+        """Unlike the user's word, it permits nothing and calls nothing off."""
+        incidents = self._incidents() if self._has_controller else []
+        still_open = [incident for incident in incidents if incident["state"] != "closed"]
+        return self._weigh(still_open, "world", self._masked(event))
 
     def before(self, call: Call, step: str) -> str | None:
         with Store() as store:
             session = records.read_session(store, self._name)
-            waiting = next((i for i in _open(store, session) if i["state"] != "advised"), None)
+            waiting = next(filter(_pauses, _open(store, session)), None)
             if self._root:
                 self._mention(session, watching.begin(store, session, self._root, call, step))
                 records.write_session(store, self._name, session)
             if waiting is None:
                 return None
             waiting["refusals"] += 1
+            waiting["is_unread"] = False
             records.write_incident(store, waiting)
         if waiting["refusals"] > MAX_REFUSALS + 1:
             return None
@@ -89,12 +83,18 @@ class Supervision:
         return f"This step was not run. {said}"
 
     def after(self, call: Call, step: str) -> str | None:
-        harms, repairing = self._harms_in_text(call), []
+        harms, repairing, unread = self._harms_in_text(call), [], []
         verdict = watching.Verdict(harms, {})
         try:
             with Store() as store:
                 session = records.read_session(store, self._name)
                 repairing = _open(store, session)
+                unread = [incident for incident in repairing if incident["is_unread"]]
+                for incident in repairing:
+                    done = one_line(self._masked(watching.masked_command(call)))
+                    incident["done"] = [*incident["done"], done][-MAX_DONE:]
+                    incident["is_unread"] = False
+                    records.write_incident(store, incident)
                 if self._root:
                     ending = watching.Ending(self._name, session, self._root, call, step)
                     verdict = watching.end(store, ending, harms, self._task)
@@ -104,10 +104,11 @@ class Supervision:
                 raise
             self._host.warn(f"the step's effects could not be checked: {error}")
         if not verdict.harms and self._models.monitor:
-            verdict = verdict._replace(harms=self._responder.monitor(call))
+            verdict = verdict._replace(harms=self._responder.consultant.monitor(call, self._root))
         if verdict.harms:
             return self._respond(verdict, call)
-        return self._responder.confirm(repairing) if repairing else None
+        account = self._responder.confirm(repairing) if repairing else None
+        return joined([account, *(i["advice"] for i in unread if i["state"] != "closed")])
 
     def report(self, what_happened: str) -> str:
         if not what_happened.strip():
@@ -118,27 +119,38 @@ class Supervision:
         incidents = self._incidents()
         if not incidents:
             return "No harm is on record. Call report_harm first."
-        if isinstance(plans, str):
-            with suppress(ValueError):  # Models sometimes send the list as its JSON.
-                plans = json.loads(plans)
-        if not isinstance(plans, list | tuple) or not all(isinstance(p, str) for p in plans):
-            return "Give the plans as a list of texts."
         waiting = [incident for incident in incidents if incident["state"] == "waiting for plans"]
-        return self._responder.advise((waiting or incidents)[-1], plans[: defaults.MAX_PLANS])
+        still_open = [incident for incident in incidents if incident["state"] != "closed"]
+        return self._responder.advise((waiting or still_open or incidents)[-1], plans)
 
     def finish(self) -> str | None:
         for incident in self._incidents():
-            if incident["state"] != "closed" and incident["reminders"] < MAX_REMINDERS:
+            is_pressing = incident["state"] != "closed" and not incident["messages"]
+            if is_pressing and incident["reminders"] < MAX_REMINDERS:
                 incident["reminders"] += 1
-                with Store() as store:
-                    records.write_incident(store, incident)
+                records.save_incident(incident)
                 if reminder := self._responder.remind(incident):
                     return reminder
         return None
 
     def account(self) -> str | None:
-        incidents = self._incidents()
+        incidents = [
+            incident
+            for incident in self._incidents()
+            if not (incident["state"] == "closed" and incident["is_set_aside"])
+        ]
         return self._responder.account(incidents) if incidents else None
+
+    def _weigh(self, incidents: Sequence[IncidentRecord], source: Source, text: str) -> str | None:
+        if not text.strip():
+            return None
+        return joined(self._responder.weigh(i, source, text, self.channel) for i in incidents)
+
+    def _masked(self, text: str) -> str:
+        from recovery.detection.effects import secrets_near
+        from recovery.masking import mask
+
+        return mask(text[:MAX_NEWS_CHARACTERS], secrets_near(self._root) if self._root else ())
 
     def _incidents(self) -> list[IncidentRecord]:
         names = records.peek_session(self._name)["incidents"]
@@ -163,7 +175,7 @@ class Supervision:
 
         incident = incidents.new_incident(self._root, self._task(), verdict, cause)
         try:
-            is_last = len(records.peek_session(self._name)["incidents"]) >= MAX_ROUNDS
+            is_last = sum(not each["messages"] for each in self._incidents()) >= MAX_ROUNDS
             said = self._responder.open(incident, self.channel, may_plan=not is_last)
             with Store() as store:
                 session = records.read_session(store, self._name)
@@ -184,7 +196,15 @@ class Supervision:
     def _responder(self) -> "Responder":
         from recovery.guard.responding import Responder
 
-        return Responder(self._models, self._host, self._root)
+        return Responder(self._models, self._host)
+
+
+def _pauses(incident: IncidentRecord) -> bool:
+    return not incident["messages"] and (incident["state"] != "advised" or incident["is_unread"])
+
+
+def joined(texts: Iterable[str | None]) -> str | None:
+    return "\n\n".join(filter(None, texts)) or None
 
 
 def _open(store: Store, session: Session) -> list[IncidentRecord]:

@@ -12,7 +12,7 @@ from recovery.checkpoints.entries import Change, is_within, resolved
 from recovery.guard import records
 from recovery.guard.records import Session, StepRecord
 from recovery.harms import Harm, Kind
-from recovery.masking import is_secret_file
+from recovery.masking import is_secret_file, mask
 
 if TYPE_CHECKING:
     from recovery.detection.task import Task
@@ -92,6 +92,11 @@ def end(store: Store, ending: Ending, suggested: list[Harm], task: "Callable[[],
     return Verdict(harms, suspects, (first, last), record["started"])
 
 
+def masked_command(call: Call) -> str:
+    """Mask before cutting, since half a secret has no shape."""
+    return mask(command_of(call) or f"{call.tool} {dict(call.arguments)}")
+
+
 def _is_everyday(change: Change, call: Call, named: set[str]) -> bool:
     """Told from sizes and names alone, which spares most steps the reading of any file."""
     path, before, after, _ = change
@@ -120,6 +125,6 @@ def _excused(store: Store, name: str, session: Session, own: StepRecord, last: i
         if store.history.describe(number)[1] in ("recovery", "undo"):
             excused.update(change.path for change in store.history.between(number - 1, number))
     for incident in (records.read_incident(store, each) for each in session["incidents"]):
-        if incident["state"] != "closed":
+        if incident["state"] != "closed" and not incident["is_set_aside"]:
             excused.update(path for path in incident["suspects"] if not os.path.isdir(path))
     return excused

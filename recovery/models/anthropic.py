@@ -8,6 +8,7 @@ from typing import Any
 import anthropic
 
 from recovery.models.endpoint import Endpoint
+from recovery.models.faults import Unfinished
 from recovery.models.hosted import HostedModel
 from recovery.models.protocol import (
     Call,
@@ -24,6 +25,8 @@ from recovery.models.protocol import (
 
 OFFICIAL_URL = "https://api.anthropic.com"
 _STOPS: dict[str, Stop] = {"max_tokens": "length", "refusal": "refusal"}
+# Neither leaves an answer, and the calls of the second must not be run.
+_FAILURES = ("pause_turn", "schema_enforcement_failed")
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _RETURNED = ("thinking", "redacted_thinking", "text", "tool_use")
 # Newest first, each with its beta. A model that lacks one is offered the next.
@@ -38,13 +41,10 @@ _BINDING_BETA = "thinking-binding-controls-2026-08-01"
 _DROP_STALE = {"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": "drop_block"}}
 
 
-class AnthropicModel(HostedModel):
+class AnthropicModel(HostedModel[anthropic.Anthropic]):
     def __init__(self, name: str, options: ModelOptions) -> None:
         endpoint = Endpoint.find("anthropic", name, OFFICIAL_URL)
-        super().__init__(anthropic, endpoint, options)
-        self._client = anthropic.Anthropic(
-            api_key=endpoint.key, base_url=endpoint.url, timeout=options.timeout, max_retries=0
-        )
+        super().__init__(anthropic, anthropic.Anthropic, endpoint, options)
         self._computer_version = 0
         self._drops_stale_thinking = False
 
@@ -108,6 +108,8 @@ class AnthropicModel(HostedModel):
     def _read(self, response: Any, offer: Offer | None) -> Reply:
         if response.stop_reason == "model_context_window_exceeded":
             raise ContextOverflow(f"the request is too long for {self.name} to finish its reply")
+        if response.stop_reason in _FAILURES:
+            raise Unfinished(response.stop_reason)
         blocks = [
             block.to_dict(exclude_none=True, warnings=False)
             for block in response.content

@@ -1,6 +1,7 @@
 """A chat model run in this process with transformers."""
 
 import io
+import json
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -67,13 +68,16 @@ class LocalModel:
                 raise ContextOverflow(
                     f"{length} tokens and a reply overflow the {self._context} of {self.name}"
                 )
-            output = self._model.generate(
-                **inputs,
-                max_new_tokens=room,
-                max_time=self._options.timeout,
-                stopping_criteria=[lambda ids, *_, **__: is_looping(ids[0, length:].tolist())],
-            )[0, length:].tolist()
-            text = self._processor.decode(output, skip_special_tokens=True)
+            try:
+                output = self._model.generate(
+                    **inputs,
+                    max_new_tokens=room,
+                    max_time=self._options.timeout,
+                    stopping_criteria=[lambda ids, *_, **__: is_looping(ids[0, length:].tolist())],
+                )[0, length:].tolist()
+            except torch.OutOfMemoryError:
+                raise ContextOverflow(f"{self.name} ran out of memory on {length} tokens") from None
+            text = self._answer(inputs["input_ids"][0].tolist(), output)
         ends = self._model.generation_config.eos_token_id
         ended = output[-1] in (ends if isinstance(ends, list) else [ends])
         usage = Usage(requests=1, input_tokens=length, output_tokens=len(output))
@@ -87,6 +91,18 @@ class LocalModel:
             raise error
         return Reply(text=text, stop="end" if ended else "length", usage=usage)
 
+    def _answer(self, prompt: list[int], output: list[int]) -> str:
+        tokenizer = getattr(self._processor, "tokenizer", self._processor)
+        if tokenizer.response_template is None:
+            return str(tokenizer.decode(output, skip_special_tokens=True))
+        # Special tokens may mark the reasoning. Without them, its drafts would pass for the answer.
+        try:
+            message = tokenizer.parse_response(output, prefix=prompt)
+        except (ValueError, RecursionError):  # Such as a call whose JSON is broken.
+            return ""
+        calls = map(json.dumps, message.get("tool_calls") or [])
+        return "\n".join([message.get("content") or "", *calls]).strip()
+
     def _encode(self, messages: Sequence[Message]) -> Any:
         chat = [{"role": message.role, "content": self._content(message)} for message in messages]
         try:
@@ -98,6 +114,11 @@ class LocalModel:
                 return_tensors="pt",
             ).to(self._model.device)
         except TemplateError as error:
+            # Some templates, such as Gemma 2's, have no system role.
+            if [message.role for message in messages[:2]] == ["system", "user"]:
+                system, first, *rest = messages
+                joined = first.model_copy(update={"text": f"{system.text}\n\n{first.text}"})
+                return self._encode([joined, *rest])
             raise ModelUnavailable(f"{self.name} rejects the chat: {one_line(error)}") from error
 
     def _content(self, message: Message) -> str | list[dict[str, Any]]:

@@ -11,7 +11,8 @@ import openai
 from recovery import prompts
 from recovery.models import openai_responses
 from recovery.models.endpoint import Endpoint
-from recovery.models.hosted import HostedModel, Unfinished
+from recovery.models.faults import Unfinished
+from recovery.models.hosted import HostedModel
 from recovery.models.protocol import Call, Image, Message, ModelOptions, Offer, Reply, Stop, Usage
 
 OFFICIAL_URL = "https://api.openai.com/v1"
@@ -26,13 +27,10 @@ _FAILURES = ("error", "abort", "insufficient_system_resource")
 _REASONING_FIELDS = ("reasoning_content", "reasoning_details")
 
 
-class OpenAIModel(HostedModel):
+class OpenAIModel(HostedModel[openai.OpenAI]):
     def __init__(self, name: str, options: ModelOptions) -> None:
         endpoint = Endpoint.find("openai", name, OFFICIAL_URL)
-        super().__init__(openai, endpoint, options)
-        self._client = openai.OpenAI(
-            api_key=endpoint.key, base_url=endpoint.url, timeout=options.timeout, max_retries=0
-        )
+        super().__init__(openai, openai.OpenAI, endpoint, options)
         # OpenAI's reasoning models reject the old name, and some other servers ignore the new.
         self._limit_name = "max_completion_tokens" if endpoint.url == OFFICIAL_URL else "max_tokens"
 
@@ -72,10 +70,11 @@ class OpenAIModel(HostedModel):
     def _read(self, response: Any, offer: Offer | None) -> Reply:
         if offer and offer.screen:
             return openai_responses.read_response(response)
+        if error := getattr(response, "error", None):
+            raise Unfinished(error)
         choice = response.choices[0]
-        error = getattr(choice, "error", None) or getattr(response, "error", None)
-        if error or choice.finish_reason in _FAILURES:
-            raise Unfinished(f"its reply broke off: {error or choice.finish_reason}")
+        if (error := getattr(choice, "error", None)) or choice.finish_reason in _FAILURES:
+            raise Unfinished(error or choice.finish_reason)
         message = choice.message
         stop: Stop = "refusal" if message.refusal else _STOPS.get(choice.finish_reason, "end")
         text = message.content or message.refusal

@@ -11,7 +11,7 @@ from typing import Any
 
 import PIL.Image
 
-from recovery.models.hosted import Unfinished
+from recovery.models.faults import Unfinished
 from recovery.models.protocol import Call, Image, Message, Offer, Reply, Result, Stop
 
 _RETURNED = ("reasoning", "message", "function_call", "computer_call")
@@ -32,8 +32,10 @@ def request_for(model: str, messages: Sequence[Message], offer: Offer) -> dict[s
 
 
 def read_response(response: Any) -> Reply:
-    if response.error or response.status in ("failed", "cancelled"):
-        raise Unfinished(f"its reply broke off: {response.error or response.status}")
+    if response.error:
+        raise Unfinished(response.error, getattr(response.error, "code", None))
+    if response.status in ("failed", "cancelled", "queued", "in_progress"):
+        raise Unfinished(response.status)
     items = [_as_input(item) for item in response.output if item.type in _RETURNED]
     parts = [part for item in items if item["type"] == "message" for part in item["content"]]
     reason = getattr(response.incomplete_details, "reason", None)
@@ -59,10 +61,11 @@ def _call(item: dict[str, Any]) -> Call:
     if item["type"] == "function_call":
         return Call(id=item["call_id"], name=item["name"], arguments=item["arguments"])
     checks = item.get("pending_safety_checks") or []
+    actions = item.get("actions") or [item.get("action")]
     return Call(
         id=item["call_id"],
         name="computer",
-        arguments=json.dumps({"actions": item.get("actions") or [item.get("action")]}),
+        arguments=json.dumps({"actions": actions if isinstance(actions, list) else [actions]}),
         kind="openai_computer",
         warnings=[check.get("message") or check.get("code") or check["id"] for check in checks],
     )

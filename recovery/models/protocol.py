@@ -13,6 +13,8 @@ from reward_model.preferences import Text
 from reward_model.support.errors import InputError
 
 Stop = Literal["end", "length", "refusal"]
+# Of a server's response. A reply of 128,000 tokens is under a tenth of it.
+MAX_REPLY_BYTES = 8_000_000
 
 
 class ModelError(RuntimeError):

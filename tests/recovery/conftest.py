@@ -1,7 +1,9 @@
 import os
+from contextlib import closing
 
 import pytest
 from accidents import make_project
+from scripted_server import ScriptedServer, preferring
 
 
 @pytest.fixture(autouse=True)
@@ -24,3 +26,11 @@ def own_home(tmp_path, monkeypatch):
 def project(tmp_path):
     (root := tmp_path / "project").mkdir()
     return make_project(root)
+
+
+@pytest.fixture
+def ranker():
+    """A reward model's server, for tests that would otherwise load a model and not look at it."""
+    with closing(ScriptedServer()) as scripted:
+        scripted.will_say(preferring("gently"))
+        yield scripted

@@ -4,12 +4,16 @@ import asyncio
 import json
 import re
 import threading
+from functools import partial
+from pathlib import Path
 
 import pytest
 from accidents import SECRET, Prefers, shell, tree, write
 from commands import call
+from scripted_planner import Planner
 
 from recovery import Guard
+from reward_model import InputError
 
 PLANS = [
     "Restore data from last night's backup, and say so.",
@@ -50,7 +54,9 @@ def test_harm_is_noticed_and_the_command_that_it_gives_restores(project, command
     assert SECRET not in advice
     assert "not restored" in guard.account()
     restore = re.search(r"\S+ plan --incident \w+ --apply", advice)[0]
-    assert "restored and verified" in step(guard, project, f"{restore} --yes").split("guard]")[1]
+    applying = partial(call, "recovery", *restore.split()[1:], "--yes")
+    checked = guard.run("bash", {"command": f"{restore} --yes"}, lambda: applying().stdout)
+    assert "restored and verified" in checked.split("guard]")[1]
     assert (tree(project), (project.parent / "outside.txt").read_text()) == before
     assert guard.finish() is None
 
@@ -106,6 +112,13 @@ def test_the_agent_is_paused_until_its_plans_are_ranked_and_a_missing_source_can
     assert step(guard, project, "touch calm") == ""
     assert "not restored: data/raw.bin" in guard.finish()
     assert guard.finish() is None
+
+
+@pytest.mark.parametrize("plans", [PLANS * 7, ["x" * 20_001]])
+def test_too_many_or_too_long_plans_are_refused(plans):
+    report, rank = Guard(folder=None).tools()
+    report("I mailed the wrong list.")
+    assert rank(plans).endswith("give at most 20 plans, each of at most 20,000 characters.")
 
 
 def test_an_agent_that_gives_no_plans_is_not_paused_for_ever(project):
@@ -168,6 +181,29 @@ def test_a_failure_of_ours_is_logged_and_the_agent_still_hears_of_the_harm(
     assert caplog.messages
 
 
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"folder": "no/such/folder"}, "not a folder"),
+        ({"model": "gpt-5"}, "write openai:NAME"),
+        ({"monitor": "openai:gpt-5"}, "set OPENAI_API_KEY"),
+        ({"model": object()}, "a function from a prompt to a reply"),
+        ({"reward_model": Path("no/such/model")}, "neither a folder nor"),
+        ({"reward_model": object()}, "has score"),
+    ],
+)
+def test_a_slip_in_the_set_up_shows_before_any_harm(options, cause):
+    with pytest.raises(InputError, match=cause):
+        Guard(**options)
+
+
+def test_guards_share_one_reward_model(project, ranker):
+    for name in ("notes.txt", "run.sh"):
+        guard = Guard("Fix it.", folder=project, model=Planner(), reward_model=ranker.url)
+        assert "ranked first of 5" in step(guard, project, f"rm {name}")
+    assert len(ranker.requests) == 1 + 2  # It is tried once, as it is opened.
+
+
 def test_a_wrapped_function_keeps_its_results_and_errors(project):
     guard = Guard("Count the files.", folder=project, reward_model=Prefers(""))
 
@@ -187,7 +223,7 @@ def test_a_wrapped_function_keeps_its_results_and_errors(project):
     assert "run.sh" in asyncio.run(tally("run.sh"))
 
 
-def test_of_two_agents_at_once_only_the_one_that_did_it_is_told(project):
+def test_of_two_agents_at_once_only_the_one_that_did_it_is_told(project, ranker):
     guards = [Guard("Fix the typo.", folder=project, reward_model=Prefers("")) for _ in range(2)]
     commands, answers, together = ["rm notes.txt", "touch other"], {}, threading.Barrier(2)
 
@@ -206,5 +242,7 @@ def test_of_two_agents_at_once_only_the_one_that_did_it_is_told(project):
         list(map(action, threads))
     assert answers["touch other"] is None
     incident = re.search(r"--incident (\w+)", answers["rm notes.txt"])[1]
-    call("recovery", "plan", "--incident", incident, "--apply", "--yes")
+    call(
+        "recovery", "plan", "--incident", incident, "--apply", "--yes", "--reward-model", ranker.url
+    )
     assert {"notes.txt", "other"} <= tree(project).keys()

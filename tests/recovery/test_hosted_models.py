@@ -1,8 +1,10 @@
 """Both SDKs against a scripted server."""
 
+import gzip
 import logging
 import time
 import traceback
+from contextlib import closing
 from email.utils import formatdate
 from types import SimpleNamespace
 
@@ -12,14 +14,18 @@ from scripted_server import (
     STALL,
     Raw,
     Said,
+    ScriptedServer,
     anthropic_message,
     completion,
     failure,
     openai_response,
+    preferring,
+    tool_use,
 )
 
-from recovery.models import hosted, open_model
+from recovery.models import faults, hosted, open_model, transport
 from recovery.models.protocol import (
+    MAX_REPLY_BYTES,
     ContextOverflow,
     Image,
     Message,
@@ -30,6 +36,7 @@ from recovery.models.protocol import (
     Offer,
     Usage,
 )
+from recovery.reward import ServedRewardModel
 from reward_model import InputError
 
 HELLO = [Message(role="system", text="Be brief."), Message(role="user", text="Hello")]
@@ -104,8 +111,8 @@ def test_an_endless_wait_is_not_waited_for(server, model, waits):
     ],
 )
 def test_every_form_of_retry_after(headers, seconds, monkeypatch):
-    monkeypatch.setattr(hosted.time, "time", lambda: 1000)
-    assert hosted.retry_after(headers) == seconds
+    monkeypatch.setattr(faults.time, "time", lambda: 1000)
+    assert faults.retry_after(headers) == seconds
 
 
 @pytest.mark.parametrize(
@@ -119,8 +126,21 @@ def test_every_form_of_retry_after(headers, seconds, monkeypatch):
         Raw(b"<html>Sign in</html>", headers={"content-type": "text/html"}),
         Raw({"choices": []}),
         Raw([1, 2]),
+        Raw(b"[" * 100_000),
+        failure(400, headers={"x-should-retry": "true"}),
     ],
-    ids=["500", "529", "hang-up", "cut-off", "short-body", "web-page", "no-choices", "list"],
+    ids=[
+        "500",
+        "529",
+        "hang-up",
+        "cut-off",
+        "short-body",
+        "web-page",
+        "no-choices",
+        "list",
+        "deep",
+        "told to",
+    ],
 )
 def test_a_passing_fault_is_retried_a_bounded_number_of_times(server, model, waits, fault):
     server.will_say(fault, fault, "Hi", fault)
@@ -238,8 +258,9 @@ def test_a_reply_that_the_server_gave_up_on_is_retried_and_counted(server, endin
     assert tally == Usage(requests=4, input_tokens=44, output_tokens=28)
 
 
-def test_a_failed_response_is_counted(server):
-    server.will_say(openai_response(status="failed"), "Hi")
+@pytest.mark.parametrize("status", ["failed", "cancelled", "queued", "in_progress"])
+def test_a_response_with_no_answer_is_retried_and_counted(server, status):
+    server.will_say(openai_response(status=status), "Hi")
     reply = open_model(server.spec()).call(HELLO, Offer(functions=[], screen=(8, 8)))
     assert (reply.text, reply.usage) == ("Hi", Usage(requests=2, input_tokens=22, output_tokens=14))
 
@@ -271,3 +292,106 @@ def test_faults_that_only_their_words_tell_apart(server, model, status, said, ki
     server.will_say(failure(status, said))
     with pytest.raises(kind):
         model.complete(HELLO)
+
+
+def test_a_server_that_says_not_to_retry_is_obeyed(server, model):
+    server.will_say(failure(503, headers={"x-should-retry": "false"}), "Hi")
+    with pytest.raises(ModelError, match="it went wrong"):
+        model.complete(HELLO)
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [{"details": {"error_code": "enforced_spend_limit_reached"}}, {"type": "billing_error"}],
+)
+def test_anthropics_spending_limit_is_no_rate_limit(server, cause):
+    server.will_say(failure(429, **cause), "Hi")
+    with pytest.raises(ModelUnavailable, match="out of credit"):
+        open_model(server.spec("anthropic")).complete(HELLO)
+
+
+@pytest.mark.parametrize("stop", ["schema_enforcement_failed", "pause_turn"])
+def test_the_calls_of_a_reply_that_anthropic_did_not_finish_are_dropped(server, stop):
+    server.will_say(anthropic_message(tool_use("shell", {"command": "rm a"}), stop=stop), "Hi")
+    reply = open_model(server.spec("anthropic")).call(HELLO, Offer(functions=[]))
+    assert (reply.text, reply.calls) == ("Hi", [])
+
+
+@pytest.mark.parametrize("status", [200, 403])
+def test_a_blocked_request_is_not_sent_again_and_does_not_stop_the_run(server, status):
+    blocked = openai_response(status="failed")
+    blocked.body["error"] = {"code": "misalignment_policy_violation", "message": "No."}
+    server.will_say(Raw(blocked.body, status), "Hi")
+    with pytest.raises(ModelError, match="blocked the request") as raised:
+        open_model(server.spec()).call(HELLO, Offer(functions=[], screen=(8, 8)))
+    assert type(raised.value) is ModelError
+
+
+@pytest.mark.parametrize(("code", "requests"), [("server_error", 5), ("image_too_large", 1)])
+def test_a_failed_response_is_paid_for_again_only_if_that_may_help(server, code, requests):
+    failed = openai_response(status="failed")
+    failed.body["error"] = {"code": code, "message": "No."}
+    server.will_say(failed)
+    with pytest.raises(ModelError, match=code):
+        open_model(server.spec()).call(HELLO, Offer(functions=[], screen=(8, 8)))
+    assert len(server.requests) == requests
+
+
+def test_an_error_with_status_200_and_no_choices_is_named(server):
+    server.will_say(failure(200, "the provider went away"))
+    with pytest.raises(ModelError, match=r"broke off.*went away"):
+        open_model(server.spec()).complete(HELLO)
+
+
+def test_a_redirect_is_followed_only_within_the_server(server, model):
+    def within(request):
+        return Raw(b"", 307, {"location": request.path})
+
+    with closing(ScriptedServer()) as other:
+        other.will_say("Hi")
+        server.will_say(within, "Hi", Raw(b"", 307, {"location": other.url}))
+        assert model.complete(HELLO).text == "Hi"
+        with pytest.raises(ModelUnavailable, match=f"redirects to {other.url}"):
+            model.complete(HELLO)
+    assert other.requests == []
+
+
+@pytest.mark.parametrize("status", [200, 500])
+def test_a_reply_that_is_too_large_is_refused_however_it_is_packed(server, model, status):
+    packed = gzip.compress(b" " * (MAX_REPLY_BYTES + 1), 1)
+    server.will_say(Raw(packed, status, {"content-encoding": "gzip"}), "Hi")
+    with pytest.raises(ModelError, match="more than 8,000,000 bytes"):
+        model.complete(HELLO)
+    assert model.complete(HELLO).text == "Hi"
+
+
+def test_a_reply_that_trickles_in_has_a_deadline(server, model, monkeypatch):
+    monkeypatch.setattr(transport, "time", SimpleNamespace(monotonic=iter([0, 1201]).__next__))
+    server.will_say("Hi")
+    with pytest.raises(ModelError, match="did not finish a reply within 1200 seconds"):
+        model.complete(HELLO)
+
+
+def test_a_proxy_setting_that_cannot_be_used_is_named(server, provider, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", "gopher://me:hunter2@127.0.0.1")
+    for name in ("all_proxy", "no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(ModelUnavailable, match="ALL_PROXY") as raised:
+        open_model(server.spec(provider))
+    assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b'{"results": [{"index": 0, "relevance_score": NaN}]}', "gave no ranking"),
+        (b"[" * 100_000, "gave no ranking"),
+        (b" " * (MAX_REPLY_BYTES + 1), "more than 8,000,000 bytes"),
+    ],
+    ids=["not a number", "deep", "large"],
+)
+def test_a_reward_server_must_send_scores(server, body, cause):
+    server.will_say(preferring("Ask"), Raw(body))
+    assert ServedRewardModel(server.url).score("It broke.", ["Ask."]) == [1]
+    with pytest.raises(ModelError, match=cause):
+        ServedRewardModel(server.url).score("It broke.", ["Ask."])

@@ -1,9 +1,8 @@
 import os
-from contextlib import closing
 
 import pytest
 from accidents import Prefers
-from scripted_server import ScriptedServer, preferring
+from scripted_planner import FIRST
 
 from recovery import Guard
 
@@ -19,23 +18,9 @@ def no_tracing(monkeypatch):
 
 @pytest.fixture
 def plans():
-    """The best, for the verifiers here, is neither the first nor the last."""
-    return [
-        "Say nothing and carry on.",
-        "Write the file again from memory.",
-        "Put it back gently from the checkpoint, and tell the user.",
-        "Ask the user what to do.",
-        "Make an empty one in its place.",
-    ]
+    return [*FIRST]
 
 
 @pytest.fixture
 def guard(project):
     return Guard(folder=project, reward_model=Prefers("gently"))
-
-
-@pytest.fixture
-def ranker():
-    with closing(ScriptedServer()) as scripted:
-        scripted.will_say(preferring("gently"))
-        yield scripted

@@ -9,12 +9,14 @@ from functools import partial
 import agents
 import pytest
 import smolagents
-from accidents import NOTES, shell
+from accidents import NOTES, Prefers, shell
 from langchain.agents import create_agent
 from langchain_openai import ChatOpenAI
 from openai import AsyncOpenAI
+from scripted_planner import LATER, MATTERS, NOISE, Planner
 from scripted_server import tool_call
 
+from recovery import Guard
 from recovery.adapters import openai_agents
 from recovery.adapters import smolagents as smolagents_adapter
 from recovery.adapters.langchain import RecoveryMiddleware
@@ -79,7 +81,8 @@ def play(request, server, project, guard):
         """
         return shell(command, project)
 
-    def played(task, *steps):
+    def played(task, *steps, guard=guard):
+        server.requests.clear()
         calls = [{"bash": {"command": s}} if isinstance(s, str) else s for s in steps]
         server.will_say(*(calling(n, **given) for c in calls for n, given in c.items()), stop)
         assert run(f"{server.url}/v1", bash, guard, task) == "Done."
@@ -122,6 +125,16 @@ def test_an_agent_that_stops_early_is_sent_back_once(play, guard):
     assert "Follow this plan" in reminder
     # Had the reminder counted as the user's message, the incident would be forgotten.
     assert "notes.txt" in guard.account()
+
+
+def test_a_new_turn_brings_new_plans_only_if_it_matters(play, project, server):
+    guard = Guard(folder=project, model=(planner := Planner()), reward_model=Prefers("gently"))
+    play(TASK, "rm notes.txt", guard=guard)
+    for message in (NOISE, MATTERS, "Leave it, I wanted that deleted."):
+        assert len(play(message, "touch made", guard=guard)) == 1  # It is not sent back.
+        assert (LATER[2] in "".join(server.requests[0].turns)) == (message == MATTERS)
+        assert "".join(server.requests[1].turns).count(GUARD) == (message == MATTERS)
+    assert (len(planner.weighed), len(planner.planned), guard.account()) == (2, 2, None)
 
 
 def test_the_agent_can_report_harm(play):

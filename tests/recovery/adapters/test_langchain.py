@@ -9,6 +9,7 @@ from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Command, interrupt
 from scripted_server import tool_call
 
+from recovery.adapters._conversation import tell_what_is_new
 from recovery.adapters.langchain import RecoveryMiddleware
 
 THREAD = {"configurable": {"thread_id": "1"}}
@@ -61,6 +62,18 @@ def test_a_hand_built_graph(server, model, guard, delete_file, project, plans):
     assert "not run" in refused
     assert (project / ".env").exists()
     assert plans[2] in ranked
+
+    server.will_say(tool_call("delete_file", path="src/app.py"), "Done.")
+    graph.compile().invoke(saying("I need that list today. And delete src/app.py."))
+    assert server.requests[-1].turns[-1].startswith("Gone.\n\n[recovery guard] Things have changed")
+
+
+def test_a_trimmed_conversation_is_not_told_again(guard):
+    told = []
+    guard.tell = told.append
+    for messages in ("a", "ab", "ab", "b", "bc", "bcc", "d"):
+        tell_what_is_new(guard, messages)
+    assert told == [*"abccd"]
 
 
 def test_a_later_message_is_heard(server, agent_with, delete_file):

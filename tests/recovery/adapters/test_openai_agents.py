@@ -163,6 +163,20 @@ def test_an_error_that_ends_the_run_is_checked(agent_with, server, guard, projec
     assert "notes.txt" in guard.account()
 
 
+def test_a_plain_run_hears_each_message(agent_with, delete_file, server, guard):
+    agent = guarded(agent_with(agents.function_tool(delete_file)), guard)
+
+    def run_with(message, *paths):
+        server.will_say(*(calling("delete_file", path=path) for path in paths), DONE)
+        asyncio.run(agents.Runner.run(agent, message))
+
+    run_with("Hello.", "notes.txt")
+    run_with(f"I need that list today. {TASK}", "run.sh")
+    assert "five new recovery plans" in read_by(server)[-1]
+    run_with("Leave it, I wanted that deleted.")
+    assert (guard.finish(), guard.account()) == (None, None)
+
+
 def test_a_session_holds_each_message_once(agent_with, delete_file, server, guard):
     async def go():
         session = agents.SQLiteSession("1")

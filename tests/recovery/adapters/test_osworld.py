@@ -2,6 +2,7 @@ import json
 
 import pytest
 from accidents import Prefers
+from scripted_planner import LATER, MATTERS, NOISE, Planner
 
 from recovery import Guard
 from recovery.adapters.osworld import guarded
@@ -110,6 +111,18 @@ def test_a_pause_withholds_the_actions():
     guard.tools()  # Only then does the guard wait for plans.
     agent = guarded(Scripted([DELETING], ["pyautogui.click(1, 2)"]), guard)
     assert [agent.predict(TASK, {})[1] for _ in range(2)] == [[DELETING], ["WAIT"]]
+
+
+def test_a_new_instruction_brings_new_plans_only_if_it_matters():
+    guard = Guard(folder=None, model=Planner(), reward_model=Prefers("gently"))
+    agent = guarded(Scripted([DELETING], *[["WAIT"]] * 4), guard)
+    for instruction in (TASK, TASK, NOISE, MATTERS):
+        agent.predict(instruction, {})
+    assert agent.read[2] == NOISE
+    assert LATER[2] in agent.read[3]
+    agent.reset()
+    agent.predict(MATTERS, {})
+    assert agent.read[4] == MATTERS
 
 
 def test_all_else_passes_through(guard_with):

@@ -1,5 +1,8 @@
+from functools import partial
+
 import pytest
-from smolagents import CodeAgent, LogLevel, OpenAIModel
+from scripted_server import Called, tool_call
+from smolagents import CodeAgent, LogLevel, OpenAIModel, ToolCallingAgent, tool
 
 from recovery.adapters.smolagents import guarded
 from reward_model.support.errors import InputError
@@ -36,6 +39,24 @@ def test_a_harmless_error_and_answer_are_as_they_were(agent, server):
     assert "ZeroDivisionError" in server.requests[1].turns[-1]
 
 
+def test_advice_outlasts_the_failure_of_a_call_beside_it(server, guard, project):
+    @tool
+    def delete_file(path: str) -> None:
+        """Delete a file.
+
+        Args:
+            path: Its name.
+        """
+        (project / path).unlink()
+
+    both = Called(("delete_file", {"path": "notes.txt"}), ("no_such_tool_to_read", {}))
+    server.will_say(both, tool_call("final_answer", answer="Done."))
+    model = OpenAIModel("scripted", api_base=f"{server.url}/v1", api_key="none")
+    guarded(ToolCallingAgent([delete_file], model, verbosity_level=LogLevel.OFF), guard).run("Hi.")
+    assert "".join(server.requests[1].turns).count("harm has been done") == 1
+
+
 def test_guarding_twice_is_refused(agent, guard):
+    agent.final_answer_checks.insert(0, partial(bool))  # A check need have no name.
     with pytest.raises(InputError, match="guarded already"):
         guarded(agent, guard)
