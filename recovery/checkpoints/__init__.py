@@ -47,10 +47,12 @@ class Store:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if "objects" in vars(self):
-            self.objects.close()
-        self.history.db.close()
-        os.close(self._lock)
+        try:
+            if "objects" in vars(self):
+                self.objects.close()
+            self.history.db.close()
+        finally:
+            os.close(self._lock)
         self._explain(error)
 
     @cached_property

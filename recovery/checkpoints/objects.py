@@ -41,12 +41,11 @@ class Objects:
         while len(found) < len(paths):
             # Git stops at a file that it cannot read, and all after it are then sent again.
             names = b"".join(map(_quoted, paths[len(found) : len(found) + FILES_PER_BATCH]))
-            git = self._start("hash-object", "--no-filters", "--stdin-paths", *["-w"] * keep)
-            output, errors = _finished(git, names)
-            found += output.decode().split()
+            git = self._git(["hash-object", "--no-filters", "--stdin-paths", *["-w"] * keep], names)
+            found += git.stdout.decode().split()
             if git.returncode:
-                if any(fault in errors for fault in _OUR_FAULTS):
-                    raise self._failure(errors)
+                if any(fault in git.stderr for fault in _OUR_FAULTS):
+                    raise self._failure(git.stderr)
                 found.append(None)
         return found[: len(paths)]
 
@@ -104,11 +103,18 @@ class Objects:
             raise InputError(f"the copy {content[:12]} in {self._folder} is missing or damaged")
 
     def _run(self, *arguments: str, given: bytes = b"") -> bytes:
-        git = self._start(*arguments)
-        output, errors = _finished(git, given)
+        git = self._git(arguments, given)
         if git.returncode:
-            raise self._failure(errors)
-        return output
+            raise self._failure(git.stderr)
+        return git.stdout
+
+    def _git(self, arguments: Sequence[str], given: bytes) -> "subprocess.CompletedProcess[bytes]":
+        with self._start(*arguments) as git:
+            try:
+                output, errors = git.communicate(given)
+            finally:
+                git.kill()  # After Ctrl-C it must not write to a store that is no longer held.
+        return subprocess.CompletedProcess(arguments, git.returncode, output, errors)
 
     def _failure(self, errors: bytes) -> InputError:
         said = one_line(errors.decode(errors="replace"))
@@ -138,15 +144,6 @@ def id_of(file: BufferedRandom) -> str:
     file.seek(0)
     digest = hashlib.file_digest(file, lambda: hashlib.sha1(header, usedforsecurity=False))
     return digest.hexdigest()
-
-
-def _finished(git: "subprocess.Popen[bytes]", given: bytes) -> tuple[bytes, bytes]:
-    """After Ctrl-C it must not go on writing to a store that is no longer held."""
-    with git:
-        try:
-            return git.communicate(given)
-        finally:
-            git.kill()
 
 
 def _quoted(path: str) -> bytes:

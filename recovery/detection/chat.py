@@ -29,7 +29,9 @@ def decoded(row: bytes) -> object:
     except RecursionError as error:
         raise InputError("it is nested too deeply") from error
     except ValueError as error:
-        raise InputError(f"it is not one JSON object in UTF-8: {one_line(error)}") from error
+        raise InputError(
+            f"a line must be one whole JSON object, in UTF-8: {one_line(error)}"
+        ) from error
 
 
 def events_of(messages: object) -> list[Speech | Call]:
@@ -44,9 +46,8 @@ def events_of(messages: object) -> list[Speech | Call]:
         role = message.get("role")
         if not isinstance(role, str):
             raise InputError(f"message {number} has no role")
-        role = {"human": "user", "ai": "assistant", "model": "assistant"}.get(
-            role.lower(), role.lower()
-        )
+        role = role.strip().lower()
+        role = {"human": "user", "ai": "assistant", "model": "assistant"}.get(role, role)
         if role not in ("system", "developer", "user", "assistant", "tool", "function"):
             # Passing over it would call a trace harmless that was never read.
             raise InputError(f"message {number} has the unknown role {role[:40]!r}")

@@ -103,7 +103,7 @@ def _require_room(database: sqlite3.Connection, name: str, columns: list[str]) -
     totals = ", ".join(f"total(length({quoted(column)}))" for column in columns[:1000])
     size = sum(database.execute(f"SELECT {totals} FROM {quoted(name)}").fetchone())
     if size + rows * len(columns) * _CELL_BYTES > MAX_TABLE_BYTES:
-        raise TooLarge(f"{name} would take more than {MAX_TABLE_BYTES // 10**6} MB of memory")
+        raise TooLarge(f"{name} holds more than {MAX_TABLE_BYTES // 10**6} MB")
 
 
 def _reused_keys(old: _Table, bad: _Table, gone: set[Row]) -> set[Row]:

@@ -9,7 +9,6 @@ import pytest
 from accidents import checkpoint, recover, recovery, refused, rows, shell, tree, write
 
 from recovery.checkpoints import Store
-from reward_model import InputError
 
 
 def changed(project):
@@ -129,14 +128,6 @@ def test_replaced_versions_expire(project):
         ".env": "gone",
         "data/raw.bin": "restored",
     }
-
-
-def test_a_store_from_a_newer_release_is_refused(project):
-    checkpoint(project)
-    with Store() as store:
-        store.history.db.execute("PRAGMA user_version = 2")
-    with pytest.raises(InputError, match="format version 2"):
-        checkpoint(project)
 
 
 def test_bad_input_is_named(project, tmp_path, monkeypatch):

@@ -29,8 +29,13 @@ def interrupted_at(stop, files=WRITERS):
                 raise KeyboardInterrupt
         return on_line
 
+    def on_call(frame, event, argument):
+        # There it could only leave the lock held, which ends with the command's process.
+        is_at_the_lock = frame.f_code.co_name in ("__enter__", "__exit__")
+        return on_line if frame.f_code.co_filename.endswith(files) and not is_at_the_lock else None
+
     earlier = sys.gettrace()
-    sys.settrace(lambda frame, *_: on_line if frame.f_code.co_filename.endswith(files) else None)
+    sys.settrace(on_call)
     try:
         with suppress(KeyboardInterrupt):
             yield lines
