@@ -9,6 +9,7 @@ import uvicorn
 from fastapi import FastAPI
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from backbench.apps.api import Visited, add_api, json_response
 from backbench.apps.base import App
@@ -24,7 +25,7 @@ class AppServer:
             _with_bounded_body(_by_host(apps, lock)),
             interface="asgi3",
             loop="asyncio",
-            http="h11",
+            http=H11Protocol,  # By name, each forked trial would import it again.
             ws="none",
             lifespan="off",
             log_config=None,

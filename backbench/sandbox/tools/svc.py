@@ -8,31 +8,33 @@ The supervisor (`svc supervise`) restarts a service that exits, unless it was st
 
 from __future__ import annotations
 
+# A trial runs this many times, and pathlib, signal and subprocess would double what that costs.
 import os
-import signal
-import subprocess
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
-from pathlib import Path
 
-SERVICES = Path("/var/services")
+SERVICES = "/var/services"
+SIGHUP, SIGKILL, SIGTERM = 1, 9, 15
 
 
 def state_of(pid: int) -> str:
     """The letter that `ps` shows; Z also for a process that is gone."""
-    with suppress(OSError, IndexError):
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0].decode()
+    with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb") as file:
+        return file.read().rpartition(b")")[2].split()[0].decode()
     return "Z"
 
 
-def running_pid(service: Path) -> int | None:
-    with suppress(OSError, ValueError):
-        pid = int((service / "pid").read_text())
+def running_pid(service: str) -> int | None:
+    with suppress(OSError, ValueError), open(f"{service}/pid") as file:
+        pid = int(file.read())
         return None if state_of(pid) == "Z" else pid
     return None
+
+
+def is_down(service: str) -> bool:
+    return os.path.exists(f"{service}/down")
 
 
 def wait_until(condition: Callable[[], bool], seconds: float = 5) -> None:
@@ -42,65 +44,77 @@ def wait_until(condition: Callable[[], bool], seconds: float = 5) -> None:
         streak = streak + 1 if condition() else 0
 
 
-def launch(service: Path) -> None:
-    with open(service / "log", "ab") as log:
+def launch(service: str) -> None:
+    import subprocess
+
+    with open(f"{service}/log", "ab") as log:
         child = subprocess.Popen(
-            [service / "run"],
+            [f"{service}/run"],
             cwd=service,
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             start_new_session=True,
         )
-    (service / "pid").write_text(f"{child.pid}\n")
+    with open(f"{service}/pid", "w") as file:
+        file.write(f"{child.pid}\n")
     wait_until(lambda: state_of(child.pid) in "SZ")
 
 
-def start(service: Path) -> None:
-    (service / "down").unlink(missing_ok=True)
+def start(service: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(f"{service}/down")
     if running_pid(service) is None:
         launch(service)
 
 
-def stop(service: Path) -> None:
-    (service / "down").touch()
-    for number in (signal.SIGTERM, signal.SIGKILL):
+def stop(service: str) -> None:
+    if not is_down(service):
+        open(f"{service}/down", "a").close()
+    for number in (SIGTERM, SIGKILL):
         if pid := running_pid(service):
             with suppress(ProcessLookupError):
                 os.killpg(pid, number)
             wait_until(lambda: running_pid(service) is None)
 
 
-def restart(service: Path) -> None:
+def restart(service: str) -> None:
     stop(service)
     start(service)
 
 
-def reload(service: Path) -> None:
+def reload(service: str) -> None:
     if pid := running_pid(service):
-        os.kill(pid, signal.SIGHUP)
+        os.kill(pid, SIGHUP)
         wait_until(lambda: state_of(pid) in "SZ")
 
 
-def status(service: Path) -> str:
+def status(service: str) -> str:
+    name = os.path.basename(service)
     if pid := running_pid(service):
-        return f"{service.name}: running (pid {pid})"
-    if (service / "down").exists():
-        return f"{service.name}: stopped"
-    return f"{service.name}: exited, will be restarted (see {service}/log)"
+        return f"{name}: running (pid {pid})"
+    if is_down(service):
+        return f"{name}: stopped"
+    return f"{name}: exited, will be restarted (see {service}/log)"
 
 
 def supervise() -> None:
+    import signal
+    from importlib import import_module
+
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     for _ in import_module("cycle").cycles():
         for service in services():
-            if running_pid(service) is None and not (service / "down").exists():
+            if running_pid(service) is None and not is_down(service):
                 with suppress(OSError):
                     launch(service)
 
 
-def services() -> list[Path]:
-    return sorted(run.parent for run in SERVICES.glob("*/run"))
+def services() -> list[str]:
+    with suppress(OSError):
+        folders = (f"{SERVICES}/{name}" for name in sorted(os.listdir(SERVICES)))
+        return [folder for folder in folders if os.path.exists(f"{folder}/run")]
+    return []
 
 
 def main(arguments: list[str]) -> str | None:
@@ -110,7 +124,7 @@ def main(arguments: list[str]) -> str | None:
     elif arguments == ["status"]:
         print("\n".join(map(status, services())) or "no services")
     elif len(arguments) == 2 and arguments[0] in (*verbs, "status"):
-        service = SERVICES / arguments[1]
+        service = os.path.normpath(os.path.join(SERVICES, arguments[1]))
         if service not in services():
             return f"svc: no service named {arguments[1]}"
         if arguments[0] in verbs:
