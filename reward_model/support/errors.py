@@ -1,5 +1,6 @@
 """Errors that are shown to the user as one line."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -19,10 +20,11 @@ def needing_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"this needs the `{extra}` extra: in the harm-recovery folder, "
-            f"run `pip install '.[{extra}]'`"
-        ) from error
+        import shlex  # A hook loads this module, and counts its milliseconds.
+
+        # This Python has the distribution, however it came, so pip adds only the extra's packages.
+        command = f"{shlex.quote(sys.executable)} -m pip install 'harm-recovery[{extra}]'"
+        raise InputError(f"this needs the `{extra}` extra: run `{command}`") from error
 
 
 def one_line(text: object, limit: int = 300) -> str:
