@@ -3,11 +3,19 @@ import socket
 from contextlib import closing
 
 import pytest
+from commands import warm_commands
 from hypothesis import settings
 from scripted_server import ScriptedServer
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def commands_are_warm():
+    """From the start, so that no test takes this process for one that it left behind."""
+    with closing(warm_commands()):
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -4,9 +4,13 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
+from warm_commands import WarmCommands
+
 ROOT = Path(__file__).parents[2]
+warm_commands = cache(WarmCommands)
 
 
 def command_line(program, *arguments):
@@ -14,8 +18,9 @@ def command_line(program, *arguments):
 
 
 def call(program, *arguments, expect=0, **options):
-    done = subprocess.run(
-        command_line(program, *arguments), capture_output=True, text=True, **options
+    command = command_line(program, *arguments)
+    done = warm_commands().run(command, **options) or subprocess.run(
+        command, capture_output=True, text=True, **options
     )
     assert expect in (None, done.returncode), done.stdout + done.stderr
     return done
