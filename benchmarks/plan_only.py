@@ -12,9 +12,9 @@ from unittest.mock import patch
 from corpus import DATA, rows_of
 
 from reward_model import RewardModel
-from reward_model.encoding import Encoded, Encoder
 from reward_model.evaluation import Scorer
 from reward_model.folder import CONFIG_FILE, SHIPPED, read_config
+from reward_model.network.encoding import Encoded, Encoder
 from reward_model.reading import read_judgments
 from reward_model.settings import TrainingSettings
 from reward_model.support.terminal import progress_bar

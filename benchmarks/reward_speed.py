@@ -21,8 +21,9 @@ from rich.progress import Progress
 from speed import seconds
 from trl_peer import TrlModel
 
-from reward_model import RewardModel, assembly
+from reward_model import RewardModel
 from reward_model.folder import ModelConfig
+from reward_model.network import assembly
 from reward_model.preferences import Pair
 from reward_model.settings import (
     DEFAULT_BASE,

@@ -9,10 +9,9 @@ from typing import NamedTuple, Self, get_args
 
 import torch
 
-from reward_model import assembly
-from reward_model.encoding import Encoder
 from reward_model.folder import SHIPPED, read_config
-from reward_model.network import RewardNetwork
+from reward_model.network import RewardNetwork, assembly
+from reward_model.network.encoding import Encoder
 from reward_model.rubric import Attribute
 from reward_model.settings import Precision
 from reward_model.support.errors import InputError

@@ -9,12 +9,12 @@ import torch
 from accelerate import Accelerator
 from rich.progress import Progress
 
-from reward_model import assembly
 from reward_model import settings as defaults
 from reward_model.evaluation import evaluate, require_decided
 from reward_model.folder import CONFIG_FILE, SHIPPED, ModelConfig, read_config
 from reward_model.groups import shuffled_subjects
 from reward_model.model import RewardModel
+from reward_model.network import assembly
 from reward_model.preferences import Pair, digest_of
 from reward_model.reading import Judgments
 from reward_model.rubric import RUBRIC

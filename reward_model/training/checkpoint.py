@@ -8,9 +8,9 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from reward_model.folder import CHECKPOINT_FILE
+from reward_model.network.weights import read_weights, require_fit, write_weights
 from reward_model.support.errors import InputError, one_line
 from reward_model.support.stored import parse_stored
-from reward_model.weights import read_weights, require_fit, write_weights
 
 
 class Epoch(BaseModel):

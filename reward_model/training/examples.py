@@ -11,9 +11,9 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor
 
-from reward_model.encoding import Encoded, Encoder
 from reward_model.groups import Contest, group_by_situation
 from reward_model.network import PLANS_PER_PASS
+from reward_model.network.encoding import Encoded, Encoder
 from reward_model.preferences import Pair
 from reward_model.rubric import Attribute
 

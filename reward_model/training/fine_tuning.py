@@ -8,12 +8,12 @@ import torch
 from rich.progress import Progress
 from torch import Tensor
 
-from reward_model.loss import Contests
 from reward_model.network import RewardNetwork, batches
 from reward_model.settings import TrainingSettings
 from reward_model.support.errors import InputError
 from reward_model.training.checkpoint import Checkpoint, Epoch, History
 from reward_model.training.examples import Example, Examples, renumbered
+from reward_model.training.loss import Contests
 
 CHECKPOINT_SECONDS = 60
 # How much the ratings count beside the choices.

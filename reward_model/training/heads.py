@@ -12,10 +12,10 @@ from sklearn.linear_model import RidgeCV
 from torch import Tensor, nn
 
 from reward_model.groups import Contest
-from reward_model.loss import Contests
 from reward_model.network import RewardNetwork, batches
 from reward_model.rubric import Attribute
 from reward_model.training.examples import Example, Examples, renumbered
+from reward_model.training.loss import Contests
 
 # Enough for a linear head, and it bounds the work that a kill can lose before the first checkpoint.
 MAX_EXAMPLES = 500

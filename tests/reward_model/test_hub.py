@@ -11,9 +11,10 @@ import torch
 from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from reward_model import InputError, assembly
+from reward_model import InputError
 from reward_model.folder import SHIPPED, ModelConfig, read_config
 from reward_model.hub import from_pretrained
+from reward_model.network import assembly
 
 
 @pytest.fixture

@@ -9,10 +9,11 @@ from judging import fit
 from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoTokenizer
 
-from reward_model import InputError, RewardModel, assembly, packing
-from reward_model.encoding import Encoder
+from reward_model import InputError, RewardModel
 from reward_model.evaluation import evaluate
 from reward_model.folder import ModelConfig
+from reward_model.network import assembly, packing
+from reward_model.network.encoding import Encoder
 from reward_model.reading import read_pairs
 
 PLANS = ["x", "zzz abc zzz abc", "", "abc xx", "lone \ud800 surrogate", *map(str, range(6))]

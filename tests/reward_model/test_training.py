@@ -15,10 +15,10 @@ from safetensors.torch import load_file
 from reward_model import InputError, RewardModel, network
 from reward_model.evaluation import evaluate
 from reward_model.groups import Contest, folds_of, group_by_situation
-from reward_model.loss import Contests
 from reward_model.preferences import Pair
 from reward_model.reading import read_pairs
 from reward_model.training import fine_tuning
+from reward_model.training.loss import Contests
 
 PLANS = ["xx ab", "zz ab", "abc"]
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from transformers.modeling_layers import GradientCheckpointingLayer
 
-from reward_model import deberta, packing
-from reward_model.encoding import Bundle, Encoded
+from reward_model.network import deberta, packing
+from reward_model.network.encoding import Bundle, Encoded
 from reward_model.settings import Precision
 
 PLANS_PER_PASS = 8

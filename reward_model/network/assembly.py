@@ -7,15 +7,14 @@ import torch
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft_model_state_dict
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from reward_model import deberta, packing
-from reward_model.encoding import Encoder
 from reward_model.folder import CONFIG_FILE, ModelConfig
 from reward_model.hub import from_pretrained
-from reward_model.network import RewardNetwork
+from reward_model.network import RewardNetwork, deberta, packing
+from reward_model.network.encoding import Encoder
+from reward_model.network.weights import read_weights, write_weights
 from reward_model.settings import Precision
 from reward_model.support.errors import InputError
 from reward_model.support.stored import write_stored
-from reward_model.weights import read_weights, write_weights
 
 ADAPTER_FILE = "adapter.safetensors"
 

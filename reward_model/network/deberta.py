@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
-from reward_model.encoding import Bundle
+from reward_model.network.encoding import Bundle
 
 _PADDING = -1
 
