@@ -1,5 +1,8 @@
 BIN := .venv/bin
 
+# The tests start our commands hundreds of times, and each would compile them again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test bench model setup
 
 demo: setup
@@ -11,7 +14,7 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 bench: setup
 	$(BIN)/python benchmarks/pair_accuracy.py

@@ -1,10 +1,11 @@
 import re
 import subprocess
 import sys
+import tomllib
 import zipfile
 
 import pytest
-from commands import ROOT
+from commands import ROOT, call
 
 from backbench.sandbox.doctor import DESKTOP_PROGRAMS, PROGRAMS
 
@@ -30,6 +31,12 @@ def test_importing_and_asking_for_help_load_nothing_heavy(package):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert loaded & HEAVY == set()
+
+
+@pytest.mark.parametrize("program", ["reward-model", "recovery", "backbench"])
+def test_each_command_gives_the_version(program):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert call(program, "--version").stdout == f"harm-recovery {project['version']}\n"
 
 
 def test_the_wheel_carries_what_the_packages_read(tmp_path):

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,17 +13,37 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 
-def command_group(summary: str) -> typer.Typer:
-    app = typer.Typer(
-        help=summary,
+def command_group(summary: str, example: str) -> typer.Typer:
+    return typer.Typer(
+        help=f"{summary}\n\nExample: {example}",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    # Without a callback, typer folds a lone command into the program itself.
-    app.callback()(lambda: None)
+
+
+def main_group(summary: str, example: str) -> typer.Typer:
+    app = command_group(summary, example)
+    app.callback()(_program_options)
     return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"harm-recovery {version('harm-recovery')}")
+        raise typer.Exit
+
+
+def _program_options(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
 
 
 def run_commands(app: typer.Typer, arguments: list[str] | None = None) -> None:
