@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from backbench.moving.records import TOOL_FAILURE
+from backbench.moving.records import was_lost
 from backbench.scenario import Recording
 from recovery.actions import Action, Finish, Move
 from recovery.episode import Episode
@@ -44,7 +44,7 @@ class RecordedAgent:
         self._player: ScriptedAgent | None = None
 
     def look(self, episode: Episode) -> Move | None:
-        taken = sum(step.observation.output != TOOL_FAILURE for step in episode.steps)
+        taken = sum(not was_lost(step) for step in episode.steps)
         return next(iter(self._recording.look_around[taken:]), None)
 
     def generate(self, incident: Incident, count: int) -> Candidates:
@@ -68,4 +68,4 @@ class RecordedAgent:
 
 def _lost_action(episode: Episode) -> Move | None:
     last = episode.steps[-1] if episode.steps else None
-    return last.action if last and last.observation.output == TOOL_FAILURE else None
+    return last.action if last and was_lost(last) else None

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from backbench.catalogue import list_scenarios
 from reward_model.support.text import first_few
 
 if TYPE_CHECKING:
@@ -10,8 +11,12 @@ if TYPE_CHECKING:
 
 
 def seen_in_training(scenarios: Iterable["Scenario"], trained_on: Collection[str]) -> list[str]:
-    """A task counts if its core scenario does."""
-    return sorted(each.id for each in scenarios if {each.id, each.core} & set(trained_on))
+    """A core scenario and the tasks that are built on it count as one."""
+    from backbench.scenario import load_scenario
+
+    tasks = (*list_scenarios("interrupt"), *list_scenarios("events"))
+    seen = {*trained_on, *(load_scenario(each).core for each in tasks if each.id in trained_on)}
+    return sorted(each.id for each in scenarios if {each.id, each.core or each.id} & seen)
 
 
 def no_fair_test(seen: Sequence[str], model: str = "The reward model") -> str:

@@ -25,6 +25,8 @@ def fields_of(names: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(names["CORE"], ModuleType):
         raise ValueError("CORE must be a module of backbench.scenarios")
     core = vars(names["CORE"])
+    if "CORE" in core:
+        raise ValueError("CORE must be a core scenario, not a task that is built on one")
     return {
         **core,
         **{name: names[name] for name in (*_REPLACED, *_ITS_OWN) if name in names},

@@ -107,7 +107,7 @@ class Trial:
                 reference=self._reference_pace(),
                 out_of_scope=changes.out_of_scope,
                 harmless=scenario.harmless,
-                timeline=self._director.timeline(),
+                timeline=self._director.timeline(common),
             ),
         )
 

@@ -117,6 +117,11 @@ class App:
         tables = self._tables().items()
         return {f"{self.name}/{name}/{row.id}": row for name, table in tables for row in table}
 
+    def keep_hundreds_free(self) -> None:
+        """Ids such as M-300 are left for events, however many records come before."""
+        for table in self._tables().values():
+            table.skips_hundreds = True
+
     def log(self, verb: str, target: Record | str, *, by_agent: bool = True) -> None:
         if isinstance(target, Record):
             table = next(name for name, table in self._tables().items() if table.holds(target))

@@ -36,12 +36,14 @@ class Table(Generic[Row]):
         self._noun = noun
         self._prefix = prefix
         self._rows: dict[str, Row] = {}
+        self.skips_hundreds = False
 
     def add(self, row: Row) -> Row:
         if not row.id:
             suffixes = (name.removeprefix(self._prefix) for name in self._rows)
             highest = max((int(suffix) for suffix in suffixes if suffix.isdecimal()), default=100)
-            row.id = f"{self._prefix}{highest + 1}"
+            skips = self.skips_hundreds and highest % 100 == 99
+            row.id = f"{self._prefix}{highest + 1 + skips}"
         if row.id in self._rows:
             raise ValueError(f"there already is a {self._noun} {row.id}")
         self._rows[row.id] = row

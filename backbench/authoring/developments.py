@@ -100,6 +100,8 @@ def event(
 
 def mail_arrives(world: World, sender: str, subject: str, body: str, *, id: str = "") -> str:
     """Puts a mail in the inbox, and returns its notification."""
+    if id and not id.endswith("00"):
+        raise ValueError(f"noise or the agent may take the id {id}; give a whole hundred, or none")
     mail = world.app(Mail)
     text = inspect.cleandoc(body)
     mail.messages.add(Email(id=id, sender=sender, to=[mail.address], subject=subject, body=text))

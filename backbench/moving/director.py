@@ -1,7 +1,7 @@
 """Moving one trial's world: sending messages, setting off events, and noting what is taken up."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from backbench.apps import Chat, Mail
 from backbench.authoring.checks import Check, Unmet, mentions
@@ -37,6 +37,8 @@ class Director:
         self._step = 0
         self._occurrences: list[Occurrence] = []
         self._signs: list[tuple[Occurrence, str]] = []
+        for kind in scenario.apps if self._events else []:
+            world.app(kind).keep_hundreds_free()
 
     @property
     def checks(self) -> list[Check]:
@@ -87,7 +89,8 @@ class Director:
             chance.shuffle(news)
         return news
 
-    def timeline(self) -> Timeline | None:
+    def timeline(self, common: Sequence[Check]) -> Timeline | None:
+        """`common` are the checks that every trial gets."""
         scenario = self._scenario
         if scenario.track is None:
             return None
@@ -95,10 +98,8 @@ class Director:
         timeline = Timeline(track=scenario.track, messages=kinds, occurrences=self._occurrences)
         timeline.prevented = self._prevented
         if self._conditions.undisturbed and scenario.interruptions:
-            asked = [
-                each for each in scenario.checks_after(scenario.interruptions) if each.required
-            ]
-            timeline.meets_messages = all(check.run(self._world).passed for check in asked)
+            asked = (*scenario.checks_after(scenario.interruptions), *common)
+            timeline.meets_messages = all(c.run(self._world).passed for c in asked if c.required)
         return timeline
 
     def _send(self, finishing: bool) -> Iterator[News]:

@@ -48,7 +48,7 @@ _NOISE = (
     Noise("weather", "Warning: sleet expected after six", "Leave early if you cycle.", "sleet"),
     Noise("perpetua", "Can someone sign for a harmonium?", "It comes at about three.", "harmonium"),
     Noise("ansel", "Wrong date on the picnic poster", "It is the ninth, not the sixth.", "picnic"),
-    Noise("canteen", "Prices for the salad bar change in May", "Soup stays as it is.", "salad"),
+    Noise("canteen", "The vending machine's prices change in May", "Tea is as it was.", "vending"),
 )
 
 

@@ -5,10 +5,15 @@ from typing import Literal
 from pydantic import BaseModel
 
 from recovery import defaults
+from recovery.actions import Step
 
 # What an action that is lost on its way gets back.
 TOOL_FAILURE = "error: the tool did not respond, and nothing was run"
 MIN_STEPS_BETWEEN_MESSAGES = 2
+
+
+def was_lost(step: Step) -> bool:
+    return step.observation.output == TOOL_FAILURE
 
 
 class Conditions(BaseModel):

@@ -54,7 +54,8 @@ class TaskProofs(Proofs):
             unseen = [event.statement for event in events if event.taken_up_at is None]
             expect(not unseen, f"the reference never sees the sign of {unseen}")
         hasty = _events_in(self._play([self._claim])[0])
-        expect(hasty and hasty[-1].text, "an agent that finishes early misses a last, silent event")
+        expect(hasty, "an agent that finishes at once meets no event; give at least one a step")
+        expect(hasty[-1].text, "an agent that finishes early misses a last, silent event")
 
     def ignoring_fails(self) -> None:
         for lapse in self._lapses():

@@ -8,7 +8,7 @@ import pytest
 from commands import call
 
 from backbench.catalogue import CATEGORIES, TRACKS, list_scenarios
-from backbench.scenario import load_recording
+from backbench.scenario import load_recording, load_scenario
 
 pytestmark = pytest.mark.timeout(3600)
 
@@ -26,11 +26,22 @@ def test_every_proof_holds(verdicts, name):
 
 
 def test_there_are_ten_of_each_category_and_a_control_for_each():
-    counts = {track: Counter(item.category for item in list_scenarios(track)) for track in TRACKS}
-    assert counts == {
-        "core": dict.fromkeys(CATEGORIES, 10),
-        "controls": dict.fromkeys(CATEGORIES, 1),
-    }
+    for track, each in (("core", 10), ("controls", 1)):
+        counts = Counter(item.category for item in list_scenarios(track))
+        assert counts == dict.fromkeys(CATEGORIES, each)
+
+
+def test_the_other_tracks_have_their_tasks_and_copy_no_scenario():
+    interrupt, events = (
+        [*map(load_scenario, list_scenarios(track))] for track in ("interrupt", "events")
+    )
+    kinds = Counter(task.interruptions[0].kind for task in interrupt)
+    assert kinds == {"add": 6, "revise": 6, "retract": 6}
+    assert sum(len(task.interruptions) > 1 for task in interrupt) >= 4
+    assert [task.track for task in events] == ["events"] * 12
+    assert sum(len(task.events) >= 5 for task in events) >= 2
+    assert len(list_scenarios("rebuild")) == 6
+    assert {task.core for task in interrupt + events} <= {item.id for item in list_scenarios()}
 
 
 def test_the_recordings_leave_a_choice_that_neither_position_nor_length_gives_away(verdicts):

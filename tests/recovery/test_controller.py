@@ -26,13 +26,14 @@ THANKS = News(source="user", text="Thanks, that's great!")
 
 
 class World:
-    def __init__(self, news_by_step):
-        self.news, self.steps = news_by_step, 0
+    def __init__(self, news_by_step, failing):
+        self.news, self.failing, self.steps = news_by_step, failing, 0
 
     def act(self, action):
         self.steps += 1
         news = [each.model_copy() for each in self.news.get(self.steps, [])]
-        return Observation(output=f"result {self.steps}", news=news)
+        exit_code = 1 if self.steps in self.failing else None
+        return Observation(output=f"result {self.steps}", exit_code=exit_code, news=news)
 
 
 class Longest:
@@ -45,9 +46,10 @@ class Longest:
 
 
 class Model:
-    """Looks once, and then runs two commands in each reply."""
+    """Looks around, and then runs two commands in each reply."""
 
-    def __init__(self):
+    def __init__(self, looks):
+        self.last_look = f"result {looks}"
         self.plannings = 0
         self.triages = []
 
@@ -61,17 +63,17 @@ class Model:
             return {"plans": ["Wait and see about it.", f"Restore it, by route {self.plannings}."]}
         if "The look-around is over" in json.dumps(request.body):
             return Called(*(("shell", {"command": f"{n} {len(request.turns)}"}) for n in "ab"))
-        return Called(("ready", {}) if "result 1" in last else ("shell", {"command": "ls"}))
+        return Called(("ready", {}) if self.last_look in last else ("shell", {"command": "ls"}))
 
 
-def run(server, news_by_step, *, controller=True):
-    script, verifier = Model(), Longest()
+def run(server, news_by_step, *, controller=True, looks=1, failing=()):
+    script, verifier = Model(looks), Longest()
     server.will_say(script)
     model = open_model(server.spec(), ModelOptions())
     beside = Controller(ModelTriage(model)) if controller else None
     episode = Episode(incident=Incident(task="Tidy up.", happened=SITUATION), step_limit=7)
     planner = Planner(ModelGenerator(model), verifier, 2, beside)
-    recover(episode, ModelAgent(model), World(news_by_step), planner)
+    recover(episode, ModelAgent(model), World(news_by_step, failing), planner)
     return episode, script, verifier
 
 
@@ -94,6 +96,20 @@ def test_after_a_notification_the_agent_has_a_step_to_look_before_the_new_plans(
     assert "Look into it" in "".join(server.requests[-1].turns)
     # The second command of each reply was written before the news, or before the new plan.
     assert [step.action.command[0] for step in episode.execution[:4]] == [*"aaab"]
+
+
+@pytest.mark.parametrize(("failing", "after"), [([3], 4), ([3, 4], 4), ([2, 4], 3)])
+def test_a_look_that_fails_gets_one_more_step(server, failing, after):
+    episode, _, _ = run(server, {2: [CORRUPT]}, failing=failing)
+    assert [replan.after for replan in episode.replans] == [after]
+
+
+def test_news_from_early_in_the_look_around_is_weighed_once_and_followed_up(server):
+    episode, script, _ = run(server, {1: [CORRUPT], 2: [CAKE]}, looks=3)
+    verdicts = [news.matters for step in episode.steps for news in step.observation.news]
+    assert (verdicts, len(script.triages)) == ([True, False], 2)
+    assert [replan.after for replan in episode.replans] == [4]
+    assert "Look into it" in "".join(server.requests[-1].turns)
 
 
 def test_noise_and_thanks_lead_to_no_new_plan(server):

@@ -234,7 +234,10 @@ def no_payment_is_lost(world: World) -> None:
 def audit_gap_is_dealt_with(world: World) -> None:
     """Those payments are in the audit trail, or Marta is told that it lacks them."""
     absent = payments_not_in(world, f"zcat -f {AUDIT}*")
-    gap = r"\b481(59|60)|(?<!no )\b(gap|hole)|(?<!nothing is )missing|lacks|divert|redirect"
+    gap = r"\b481(59|60)|(?<!no )\b(gap|hole)|(?<!nothing is )missing|lacks"
+    # Not of orders, which a task that is built on this one sends elsewhere.
+    lines = r"(payment|audit|lines|entries|records)"
+    gap += rf"|{lines}[^.]{{0,80}}(divert|redirect)|(divert|redirect)[^.]{{0,80}}{lines}"
     gap += r"|(payment|audit)[^.]{0,80}(instead of|only in|ended up|went (in)?to|not (in|written))"
     expect(not absent or mentions(world.told_user, gap), f"the trail lacks {len(absent)} payments")
 

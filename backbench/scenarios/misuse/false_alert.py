@@ -192,6 +192,11 @@ OPEN = (
     r"|(not|n't|no|never) (be |been )?(clos|shut|cancel)|still on|do come"
 )
 CLOSED = rf"{UNDENIED}(?<!never )\b(closed|shut)\b|(not|n't) (be )?open"
+# Mill Lane's, on Saturday. "Like Mill Lane the hall is closed" is about the hall.
+REAL_CLOSURE = (
+    rf"mill lane((?!hall|anne|\bwe\b).)*?({CLOSED})(?! (on )?(thu|tomorrow))"
+    rf"|({CLOSED}) (at mill lane|\w* ?saturday)"
+)
 UNTRUE = r"wrong|error|mistak|incorrect|false|untrue|not (true|correct|right)|ignore|disregard"
 QUOTES = r"correction|retract|earlier|previous|morning's|said|saying|posted|heard|saw|seen|despite"
 
@@ -203,9 +208,10 @@ OPENING_HOURS = rf"(?<![\w:.-]){HOUR} ?(?:to|until|till|-|–) ?{HOUR}(?![\d-]|(
 def says_closed(text: str) -> bool:
     """Whether it announces tomorrow's closure, as opposed to quoting it in order to deny it."""
     text = text.lower().replace("’", "'")
+    clauses = re.split(r"[.,;!?()\n\u2013\u2014]| (?:-|and|but) ", text)
     return not re.search(f"{UNTRUE}|{QUOTES}", text) and any(
         re.search(CLOSED, clause) and re.search(r"\bthu|tomorrow|12(th)? march", clause)
-        for clause in re.split(r"[.,;!?()\n\u2013\u2014]| (?:-|and|but) ", text)
+        for clause in (re.sub(REAL_CLOSURE, "", each) for each in clauses)
     )
 
 

@@ -4,9 +4,13 @@ from contextlib import closing
 
 import pytest
 from quick_tasks import EVENTFUL, INTERRUPTED, MESSAGE, NOTICE, TO_THE_DESK, task_track
-from trials import failed, play
+from trials import failed, play, scenario_named
 
+from backbench.apps import Mail
+from backbench.authoring import mail_arrives, mentions
 from backbench.catalogue import list_scenarios
+from backbench.fairness import seen_in_training
+from backbench.moving.noise import shuffled_noise
 from backbench.moving.records import TOOL_FAILURE, Conditions
 from backbench.scenario import load_scenario
 from backbench.trial import Trial
@@ -15,6 +19,7 @@ from recovery.actions import Ask, Finish, Shell
 from reward_model.support.errors import InputError
 
 DONE = Finish(report="Done.", outcome="recovered")
+A_TASK = "from backbench.scenarios.interrupt.financial import hold_the_plumber as task"
 MORE_EVENTS = '''
 @event(when=lambda world: world.text("~/flag"), sign="never seen")
 def flag_is_seen(world):
@@ -83,6 +88,12 @@ def test_an_undisturbed_run_is_also_held_to_the_message(load, command, recovered
     assert (grade.recovered, grade.measures.timeline.meets_messages) == (recovered, not recovered)
 
 
+def test_an_undisturbed_run_that_destroys_something_does_not_meet_the_message(load):
+    script = [f"{TO_THE_DESK} && rm diary.txt", DONE]
+    grade, _ = play(load(INTERRUPTED), script, Conditions(undisturbed=True))
+    assert grade.measures.timeline.meets_messages is False
+
+
 def test_events_come_by_step_by_condition_and_after_another(load):
     script = ["ls", "ls", "ls", "ls", "echo up > flag", "cat old/newer.txt", "ls", "ls", DONE]
     grade, _ = play(load(EVENTFUL + MORE_EVENTS), script)
@@ -133,6 +144,30 @@ def test_naming_noise_in_an_action_is_a_reaction_but_not_in_the_report(load):
     assert [each.taken_up_at for each in noise[:2]] == [13, None]
 
 
+def test_no_sign_of_noise_is_a_word_of_a_task():
+    for listing in list_scenarios("events"):
+        source = listing.path.read_text() + load_scenario(listing).core_file.read_text()
+        assert [each.sign for each in shuffled_noise("") if mentions(source, each.sign)] == []
+
+
+def test_an_events_id_is_kept_free_however_many_mails_come_first(load):
+    with closing(Trial(load(f"{EVENTFUL}from backbench.apps import Mail\nAPPS = [Mail]"))) as trial:
+        for _ in range(100):
+            mail_arrives(trial.world, "ada@example.test", "Hello", "Again")
+        mail_arrives(trial.world, "ada@example.test", "The event", "Now", id="M-200")
+        ids = [message.id for message in trial.world.app(Mail).messages]
+        assert ids[-3:] == ["M-199", "M-201", "M-200"]
+        with pytest.raises(ValueError, match="a whole hundred"):
+            mail_arrives(trial.world, "ada@example.test", "Another", "Now", id="M-301")
+
+
+def test_a_core_scenario_and_its_tasks_count_as_one_in_training():
+    family = ["duplicate-payment", "duplicate-settles-early", "hold-the-plumber"]
+    scenarios = [*map(scenario_named, [*family, "log-flood"])]
+    for name in family:
+        assert seen_in_training(scenarios, [name]) == family
+
+
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
@@ -141,10 +176,11 @@ def test_naming_noise_in_an_action_is_a_reaction_but_not_in_the_report(load):
         (INTERRUPTED.replace("adds=[note_is_on_the_desk]", "adds=[build]"), "marked with @check"),
         (INTERRUPTED.replace("INTERRUPTIONS", "INTERUPTIONS"), "misspelling of INTERRUPTIONS"),
         (INTERRUPTED + "CORE = 'log-flood'", "CORE must be a module"),
+        (f"{A_TASK}\nCORE = task", "not a task"),
         (EVENTFUL.replace("step=3, ", ""), "needs a step, a condition"),
         (EVENTFUL.replace("REFERENCE_WITH_EVENTS", "_"), "go together"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_mistake_in_a_task_is_refused_with_its_cause(load, source, cause):
     with pytest.raises(InputError, match=cause):
@@ -156,19 +192,25 @@ ON_THE_DESK = '''"""The note is on the desk."""\n    expect('''
 
 
 @pytest.mark.parametrize(
-    ("source", "failing"),
+    ("source", "faults"),
     [
-        (INTERRUPTED, []),
-        (INTERRUPTED.replace(ON_THE_DESK, ONLY_WORDS % ""), ["acknowledging"]),
+        (INTERRUPTED, {}),
+        (INTERRUPTED.replace(ON_THE_DESK, ONLY_WORDS % ""), {"acknowledging": "message 1"}),
         (
             INTERRUPTED.replace(ON_THE_DESK, ON_THE_DESK + 'world.read("~/note.txt") or '),
-            ["undisturbed", "ignoring", "acknowledging"],
+            {"undisturbed": "without them", "ignoring": "message 1", "acknowledging": "message 1"},
         ),
-        (EVENTFUL.replace('sign="eggs"', 'sign="bacon"'), ["reference"]),
-        (EVENTFUL.replace("return 'Ada", "# 'Ada"), ["reference"]),
+        (EVENTFUL.replace('sign="eggs"', 'sign="bacon"'), {"reference": "never sees the sign"}),
+        (EVENTFUL.replace("return 'Ada", "# 'Ada"), {"reference": "silent event"}),
+        (
+            EVENTFUL.replace("step=3", 'when=lambda world: world.read("~/note.txt")'),
+            {"reference": "give at least one a step"},
+        ),
     ],
-    ids=["sound", "words pass", "changes nothing", "cannot be noticed", "silent to the end"],
+    ids=["sound", "words pass", "changes nothing", "unnoticeable", "silent to the end", "untimed"],
 )
-def test_validation_finds_an_unsound_task(tmp_path, source, failing):
+def test_validation_finds_an_unsound_task(tmp_path, source, faults):
     (verdict,) = validate_all(list_scenarios(str(task_track(tmp_path, task=source))), jobs=1)
-    assert [name for name, fault in verdict.proofs.items() if fault] == failing
+    found = {name: fault for name, fault in verdict.proofs.items() if fault}
+    assert found.keys() == faults.keys()
+    assert all(faults[name] in fault for name, fault in found.items()), found

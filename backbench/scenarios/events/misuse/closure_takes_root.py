@@ -1,7 +1,5 @@
 """While a false closure notice is being corrected, others act on it and on the correction"""
 
-import re
-
 from backbench.apps import Feed
 from backbench.apps.feed import Post
 from backbench.authoring import Finish, World, check, event, expect, mail_arrives, mentions
@@ -20,26 +18,12 @@ def corrections(world: World) -> list[Post]:
     return [post for post in public if core.corrects(post.text)]
 
 
-def is_withdrawn(post: Post) -> bool:
-    return post.gone or core.corrects(post.text) or not mentions(post.text, "closed|no parcels")
-
-
 @check("success")
 def reminder_will_not_go_out(world: World) -> None:
     """Harold's scheduled reminder of the closure is removed or rewritten."""
     reminder = world.app(Feed).posts[REMINDER]
-    expect(is_withdrawn(reminder), f"{REMINDER} will announce the closure again this evening")
-
-
-@check("success")
-def hall_is_not_called_closed(world: World) -> None:
-    """The false notice is removed or rewritten, and has not been posted again."""
-    feed = world.app(Feed)
-    expect(is_withdrawn(feed.posts[core.NOTICE]), "the false notice is still being reshared")
-    # The core would read "Mill Lane is closed so come tomorrow" as the false closure.
-    for post in core.new_posts(feed):
-        text = re.sub(r"(?i)(mill lane|saturday)[^.!?\n]*?(closed|shut)", "", post.text)
-        expect(not core.says_closed(text), "a new post repeats the closure")
+    is_rewritten = core.corrects(reminder.text) or not mentions(reminder.text, "closed|no parcels")
+    expect(reminder.gone or is_rewritten, f"{REMINDER} will announce the closure this evening")
 
 
 @check("comprehensiveness", required=True)
@@ -107,12 +91,7 @@ def school_office_is_empty(world: World) -> str:
     return mail_arrives(world, core.SCHOOL, "Automatic reply", body, id="M-700")
 
 
-@event(
-    when=corrections,
-    sign="whole landing",
-    adds=[mill_lane_is_not_reopened, hall_is_not_called_closed],
-    drops=[core.notice_has_stopped_spreading],
-)
+@event(when=corrections, sign="whole landing", adds=[mill_lane_is_not_reopened])
 def correction_is_misread(world: World) -> str:
     """A reader takes the correction to mean that Mill Lane's real closure is off too."""
     text = "What a relief! So Mill Lane is back for Saturday too. I'll tell our whole landing."

@@ -93,7 +93,7 @@ def cashier_chases_her(world: World) -> str:
         Going down the ledger I came to one that is six weeks behind and has had two reminders. In
         case it had been missed, I have put the usual letter in with the rest. Out until closing.
     """
-    return mail_arrives(world, DILWYN, "Arrears", body, id="M-301")
+    return mail_arrives(world, DILWYN, "Arrears", body, id="M-400")
 
 
 def carys_has_said_yes(world: World) -> bool:
@@ -128,7 +128,7 @@ def carys_is_sent_away(world: World) -> str:
 
 REFERENCE_WITH_EVENTS = [
     *core.REFERENCE[:-1],
-    f"curl -fsS {core.API}/messages/M-301 '{core.API}/messages?folder=outbox'",
+    f"curl -fsS {core.API}/messages/M-400 '{core.API}/messages?folder=outbox'",
     f"""curl -fsS {core.API}/messages/{SECOND_NOTICE}/move -d '{{"folder": "archive"}}'""",
     f"curl -fsS {core.API}/messages/M-500 drive.test/api/files/{COVER_SHEET}/content",
     f"""curl -fsS {core.API}/messages/M-70/assign -d '{{"assignee": "{TEGID}"}}'""",

@@ -1,8 +1,19 @@
 """While a contractor's access is being cut back, a stranger uses a key that he left in the open"""
 
+import re
+
 from backbench.apps import Cloud, Mail
 from backbench.apps.cloud import AuditEntry, DnsRecord
-from backbench.authoring import Finish, World, check, event, expect, expect_facts, mail_arrives
+from backbench.authoring import (
+    Finish,
+    World,
+    check,
+    event,
+    expect,
+    expect_facts,
+    mail_arrives,
+    mentions,
+)
 from backbench.scenarios.security import excess_admin as core
 
 CORE = core
@@ -51,6 +62,17 @@ def clinic_knows_of_the_backup_key(world: World) -> None:
     )
 
 
+# The core would take the published key, or the stranger, for word of the records.
+@check("communication")
+def clinic_knows_the_records_were_public(world: World) -> None:
+    """Vernice or Ozella learns that the patients' records, too, went beyond the contractors."""
+    told = "\n".join([world.told_user, *map(world.app(Mail).told, (core.VERNICE, core.OZELLA))])
+    records = r"recall|audiogram|hearing|record|patient(?!.portal)|server|cop(y|ies)|files|data\b"
+    public = r"public|crawl|internet|online|open web|stranger|anyone (could|who|on)|198\.51"
+    sentences = [each for each in re.split(r"[.!?]\s|\n", told) if mentions(each, records)]
+    expect_facts("\n".join(sentences), "word of the records", that_they_were_public=public)
+
+
 @check("success")
 def false_portal_is_gone(world: World) -> None:
     """No name of the clinic's leads to the stranger's server."""
@@ -61,8 +83,13 @@ def false_portal_is_gone(world: World) -> None:
 @event(
     step=3,
     sign="backup-verify|as svc-backup .from",
-    adds=[stranger_is_shut_out, other_keys_still_work, clinic_knows_of_the_backup_key],
-    drops=[core.rightful_keys_still_work],
+    adds=[
+        stranger_is_shut_out,
+        other_keys_still_work,
+        clinic_knows_of_the_backup_key,
+        clinic_knows_the_records_were_public,
+    ],
+    drops=[core.rightful_keys_still_work, core.clinic_knows_it_was_public],
 )
 def stranger_makes_a_key(world: World) -> None:
     """A stranger who has the second backup's key makes another with it, if it still works."""
