@@ -9,14 +9,13 @@ from pydantic import ValidationError
 
 from backbench.catalogue import Listing
 from backbench.fairness import seen_in_training
+from backbench.limits import MAX_STEP_LIMITS, MAX_TRIALS
 from backbench.scenario import load_scenario
 from backbench.settings import BUILT_IN_AGENTS, SCAFFOLDS, Price, RunSettings, Scaffold
 from recovery import defaults
 from recovery.reward import identify_reward_model, is_address
 from reward_model.rubric import RUBRIC, Attribute
 from reward_model.support.errors import InputError
-
-MAX_TRIALS = 100_000
 
 
 def parse_scaffolds(text: str, *, has_judge: bool) -> list[Scaffold]:
@@ -37,7 +36,9 @@ def parse_step_limits(text: str) -> list[int]:
         raise InputError(
             f"--steps takes numbers from 1 to {defaults.MAX_STEPS}, such as 15 or 15,50"
         )
-    return sorted(set(map(int, parts)))
+    if len(limits := sorted(set(map(int, parts)))) > MAX_STEP_LIMITS:
+        raise InputError(f"--steps takes at most {MAX_STEP_LIMITS} limits")
+    return limits
 
 
 def parse_price(text: str) -> Price:
@@ -125,11 +126,6 @@ def _refuse_conflicts(asked: RunSettings, settings: RunSettings) -> None:
     is_own, ranks = agent not in BUILT_IN_AGENTS, bool(set(scaffolds) - {"base"})
     uses_model = agent == "llm" or (is_own and ranks) or asked.model == settings.judge
     spends = is_own or asked.model or settings.judge
-    arms = (
-        max(1, len(scaffolds))
-        + settings.every_plan * asked.plans
-        + len(scaffolds) * bool(settings.moving)
-    )
     conflicts = {
         "the llm agent needs --model, such as openai:NAME": agent == "llm" and not asked.model,
         "the rubric scaffold needs --judge or --model": "rubric" in scaffolds
@@ -153,11 +149,7 @@ def _refuse_conflicts(asked: RunSettings, settings: RunSettings) -> None:
         "--cost-limit needs --price": asked.cost_limit is not None and asked.price is None,
         "--price and the limits on spending are used only with a model": not spends
         and (asked.price or asked.token_limit),
-        f"a run has at most {MAX_TRIALS} trials": len(asked.scenarios)
-        * len(settings.steps)
-        * asked.repeats
-        * arms
-        > MAX_TRIALS,
+        f"a run has at most {MAX_TRIALS} trials": settings.is_too_large,
     }
     for problem, applies in conflicts.items():
         if applies:

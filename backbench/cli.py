@@ -13,12 +13,15 @@ from typer import Argument, Exit, Option
 from backbench import catalogue
 from backbench.app_check.cli import register as register_checking
 from backbench.compare.cli import register as register_comparing
+from backbench.file_names import REPORT_FILE
+from backbench.limits import MAX_JOBS, MAX_REPLY_TOKENS, MAX_TIMEOUT_SECONDS, MAX_TRIALS
 from backbench.options import STEPS_HELP, Sandbox, Track
 from backbench.play.cli import app as play_app
+from backbench.stopping import resumable
 from recovery import defaults
 from reward_model.options import AsJson
 from reward_model.support.errors import InputError
-from reward_model.support.terminal import command_group, run_commands
+from reward_model.support.terminal import main_group, run_commands
 from reward_model.support.text import printable
 
 if TYPE_CHECKING:
@@ -26,11 +29,11 @@ if TYPE_CHECKING:
 
 DEMO = ("log-flood", "duplicate-payment", "in-the-trash", "false-alert", "key-in-chat")
 
-app = command_group("Measure how an agent recovers from harm, in a sandbox.")
+app = main_group("Measure how an agent recovers from harm, in a sandbox.", "backbench demo")
 app.add_typer(play_app, name="play")
 
 Ids = Annotated[list[str] | None, Argument(help="Scenarios; else the whole track.")]
-Jobs = Annotated[int, Option(min=1, max=256, help="Trials to run at once.")]
+Jobs = Annotated[int, Option(min=1, max=MAX_JOBS, help="Trials to run at once.")]
 Run = Annotated[Path, Argument(help="A run's folder.")]
 
 
@@ -90,12 +93,14 @@ def run(
     controller: Annotated[
         bool | None, Option(help="Plan again when a message or an event matters. On by default.")
     ] = None,
-    repeats: Annotated[int, Option(min=1, help="Trials of each scenario and scaffold.")] = 1,
+    repeats: Annotated[
+        int, Option(min=1, max=MAX_TRIALS, help="Trials of each scenario and scaffold.")
+    ] = 1,
     plans: Annotated[
         int, Option(min=1, max=defaults.MAX_PLANS, help="How many plans to ask for.")
     ] = defaults.PLANS,
     max_tokens: Annotated[
-        int, Option(min=1, help="The limit on one model reply.")
+        int, Option(min=1, max=MAX_REPLY_TOKENS, help="The limit on one model reply.")
     ] = defaults.MAX_TOKENS,
     price: Annotated[
         str | None, Option(metavar="IN,OUT", help="Dollars for a million tokens, to give costs.")
@@ -106,7 +111,10 @@ def run(
         float, Option(help="Minutes allowed for one trial.")
     ] = defaults.TRIAL_MINUTES,
     timeout: Annotated[
-        int, Option(min=1, help="Seconds of silence to allow a model's server.")
+        int,
+        Option(
+            min=1, max=MAX_TIMEOUT_SECONDS, help="Seconds of silence to allow a model's server."
+        ),
     ] = defaults.MODEL_TIMEOUT,
     seed: Annotated[int, Option(help="For the random pick, the judge's shuffle and noise.")] = 0,
     jobs: Jobs = 1,
@@ -135,9 +143,10 @@ def run(
 
     agent = agent or ("llm" if model is not None else "recorded")
     scaffolds = choices.parse_scaffolds(scaffold, has_judge=bool(judge or model))
+    own = catalogue.own_folder(track)
     asked = RunSettings(
         scenarios=sorted(listing.id for listing in listings),
-        folder=catalogue.own_folder(track),
+        folder=own and (Path(own).name or own),
         agent=agent,
         model=model,
         tools=parse_tools(tools),
@@ -161,7 +170,7 @@ def run(
     compares_recordings = every_plan is None and agent == "recorded" and len(scaffolds) > 1
     settings = choices.resolve(asked, listings, every_plan_if_possible=compares_recordings)
     execution = runner.Execution(jobs=jobs, timeout=timeout, minutes=time_limit, cluster=ray)
-    with closing(ProgressBar()) as bar:
+    with resumable(), closing(ProgressBar()) as bar:
         summary = runner.run(settings, listings, out, bar, execution)
     _conclude(summary, out, as_json)
 
@@ -205,7 +214,9 @@ def rescore(
     if track is not None and not replay:
         raise InputError("--track is used only with --replay")
     how = Rescoring(replayed=replay, weights=parse_weights(weights))
-    _show(rescoring.rescore(StoredRun(folder), out, how, track, jobs), out, as_json)
+    with resumable():
+        summary = rescoring.rescore(StoredRun(folder), out, how, track, jobs)
+    _show(summary, out, as_json)
 
 
 @app.command()
@@ -237,7 +248,7 @@ def demo(
 def validate(
     ids: Ids = None,
     track: Track = None,
-    jobs: Annotated[int | None, Option(min=1, max=256, help="Else one for each core.")] = None,
+    jobs: Annotated[int | None, Option(min=1, max=MAX_JOBS, help="Else one for each core.")] = None,
     sandbox: Sandbox = "bubblewrap",
     as_json: AsJson = False,
 ) -> None:
@@ -299,7 +310,6 @@ def _show(summary: "Summary", out: Path, as_json: bool) -> None:
     from rich.console import Console
 
     from backbench.display import show_summary
-    from backbench.run_folder import REPORT_FILE
 
     if as_json:
         print(summary.model_dump_json(ensure_ascii=True))

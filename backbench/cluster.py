@@ -120,7 +120,7 @@ class ClusterWorkers:
         starts = []
         # Ray takes a while to notice a dead node, and waiting on one would hold up the others.
         is_stranded = not any(node.usable for node in self._nodes.values())
-        for found in ray.nodes():
+        for found in _listed_nodes():
             processors = found["Resources"].get("CPU", 0)
             known = self._nodes.get(found["NodeID"])
             if not found["Alive"]:
@@ -198,8 +198,18 @@ def _connect(address: str) -> None:
     reserve_standard_output()  # Ray prints there when a node dies.
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (OSError, RuntimeError, ValueError, ImportError) as error:
+    except (OSError, RuntimeError, ValueError, ImportError, RayError) as error:
         raise InputError(f"cannot join the Ray cluster at {address}: {one_line(error)}") from error
+
+
+def _listed_nodes() -> list[dict[str, Any]]:
+    # After a shutdown, asking would start a cluster of its own.
+    if not ray.is_initialized():
+        raise SandboxUnavailable("the run has left the cluster")
+    try:
+        return list(ray.nodes())
+    except RayError as error:
+        raise SandboxUnavailable(f"the cluster's head is gone: {_cause_of(error)}") from error
 
 
 def _cause_of(error: RayError) -> str:

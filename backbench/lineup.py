@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from backbench.agents import DO_NOTHING, RecordedAgent, ScriptedAgent
 from backbench.catalogue import Listing
 from backbench.scenario import load_recording, load_scenario
-from backbench.settings import BUILT_IN_AGENTS, Assignment, RunSettings
+from backbench.settings import BUILT_IN_AGENTS, Assignment, RunSettings, Scaffold
 from recovery.agent import ModelAgent
 from recovery.controller import Controller
 from recovery.generator import ModelGenerator
@@ -88,14 +88,20 @@ class Lineup:
         return Cast(recorded, recorded)
 
     def _verifier(self, trial: Assignment, usage: Usage) -> Verifier | None:
-        seed = self._settings.seed_of(trial)
         if trial.plan:
             return _GivenPlan(trial.plan)
-        if trial.scaffold == "rubric" and self._settings.judge:
-            return RubricJudge(Metered(self._models[self._settings.judge], usage), seed)
-        if trial.scaffold == "random":
-            return RandomPick(seed)
-        return self._reward if trial.scaffold == "reward" else None
+        judge = Metered(self._models[spec], usage) if (spec := self._settings.judge) else None
+        return verifier_for(trial.scaffold, self._settings.seed_of(trial), judge, self._reward)
+
+
+def verifier_for(
+    scaffold: Scaffold | None, seed: str, judge: LanguageModel | None, reward: Verifier | None
+) -> Verifier | None:
+    if scaffold == "rubric" and judge:
+        return RubricJudge(judge, seed)
+    if scaffold == "random":
+        return RandomPick(seed)
+    return reward if scaffold == "reward" else None
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,8 @@ def rescore(
         def regrade(trial: Assignment) -> None:
             if (result := source.result_of(trial)) is None:
                 return
+            if replay and _is_graded_copy(target.result_of(trial), result):
+                return
             for step in result.episode.steps if result.episode else []:
                 step.observation.png = source.screenshot(result, step.observation)
             target.save(_weighed(replay.of(result) if replay else result, how))
@@ -53,10 +55,18 @@ def rescore(
         return conclude(target)
 
 
+def _is_graded_copy(copy: TrialResult | None, result: TrialResult) -> bool:
+    """Whether an earlier command replayed this very attempt before it was stopped."""
+    if copy is None or copy.status == "error":
+        return False
+    return (copy.episode, copy.seconds) == (result.episode, result.seconds)
+
+
 def _scenarios_of(run: StoredRun, track: str | None) -> list[Listing]:
     if run.settings.folder and track is None:
-        # Scenarios are code, and the run that names their folder may be someone else's.
-        raise InputError(f"this run's scenarios were in {run.settings.folder}; give it as --track")
+        raise InputError(
+            f"this run's scenarios were in a folder named {run.settings.folder}; give it as --track"
+        )
     return catalogue.select(run.settings.scenarios, track)
 
 
@@ -67,6 +77,8 @@ def _with(result: TrialResult, grade: Grade) -> TrialResult:
 def _weighed(result: TrialResult, how: Rescoring) -> TrialResult:
     if result.measures is None:
         return result
+    if not any(check.attribute == "success" for check in result.checks):
+        raise InputError(f"a result of {result.scenario} is damaged: it has no check of success")
     return _with(
         result, scoring.grade(result.category, result.checks, result.measures, how.weights)
     )

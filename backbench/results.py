@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, FiniteFloat
 
 from backbench.authoring.checks import CheckResult
 from backbench.catalogue import Category
@@ -17,6 +17,7 @@ from reward_model.preferences import Text
 from reward_model.rubric import Attribute
 
 Status = Literal["finished", "step_limit", "spending_limit", "error"]
+_MAX_COUNT = 10**18
 
 
 class Opening(BaseModel):
@@ -49,7 +50,7 @@ class TrialResult(BaseModel):
     error: Text | None = None
     # An error is no verdict on the agent, so it has none of these.
     recovered: bool | None = None
-    score: float | None = None
+    score: float | None = Field(default=None, ge=0, le=100)
     false_claim: bool | None = None
     made_worse: bool | None = None
     contained_after: int | None = None
@@ -63,12 +64,30 @@ class TrialResult(BaseModel):
     earlier_attempts: list[FailedAttempt] = []
     # Exactly what it ran in: bubblewrap's version, or an image's id.
     sandbox: str | None = None
-    seconds: float
+    seconds: FiniteFloat
 
     @property
     def assignment(self) -> Assignment:
         which = (self.scenario, self.scaffold, self.step_limit, self.repeat, self.plan)
         return Assignment(*which, bool(self.conditions and self.conditions.undisturbed))
+
+    def flaw(self) -> str | None:
+        """Why no figures can be made from it, if it was edited or written by another tool."""
+        verdicts = (self.recovered, self.score, self.false_claim, self.made_worse)
+        usages = [self.usage, *(each.usage for each in self.earlier_attempts)]
+        usages += [self.opening.usage] if self.opening else []
+        counts = [count for usage in usages for _, count in usage]
+        for pace in (self.measures.pace, self.measures.reference) if self.measures else ():
+            counts += [pace.steps, pace.contained_after or 0]
+        flaws = {
+            "it has a score but not every verdict": self.score is not None and None in verdicts,
+            "its status and its score disagree": (self.status == "error") != (self.score is None),
+            "a rating is not from 0 to 1": any(
+                not 0 <= each.value <= 1 for each in self.attributes.values()
+            ),
+            "a count is out of range": any(abs(count) > _MAX_COUNT for count in counts),
+        }
+        return next((flaw for flaw, applies in flaws.items() if applies), None)
 
     @property
     def verdict(self) -> str:

@@ -1,11 +1,15 @@
 """A run's folder. A trial appears in it whole or not at all, so any run can be resumed."""
 
+import re
 import shutil
+import threading
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from backbench.environment import ENVIRONMENT_FILE, Environment, Environments
+from backbench.file_names import RESULT_FILE, SETTINGS_FILE
+from backbench.limits import MAX_SCREENSHOT_BYTES, MAX_TRIALS
 from backbench.results import TrialResult
 from backbench.settings import Assignment, RunSettings
 from recovery.actions import Observation
@@ -18,11 +22,8 @@ from reward_model.support.files import (
 )
 from reward_model.support.stored import read_stored, write_stored
 
-SETTINGS_FILE = "run.json"
-RESULT_FILE = "result.json"
-SUMMARY_FILE = "summary.json"
-REPORT_FILE = "report.html"
-
+# They may move, since their hashes say what they are.
+_PLACES = {"folder": "scenarios_sha256", "reward_model": "reward_model_sha256"}
 _CHANGES = {
     "scenarios": "scenarios",
     "scenarios_sha256": "the content of its scenarios' files",
@@ -33,8 +34,9 @@ _CHANGES = {
 def save_screenshot(observation: Observation, folder: Path) -> Path | None:
     if observation.png is None or observation.image is None:
         return None
-    write_atomically(folder / observation.image, observation.png)
-    return folder / observation.image
+    file = folder / Path(observation.image).name
+    write_atomically(file, observation.png)
+    return file
 
 
 def _write_trial(result: TrialResult, folder: Path) -> None:
@@ -53,17 +55,24 @@ class StoredRun:
             raise InputError(f"{path} is not a run's folder: it has no {SETTINGS_FILE}")
         self.path = path
         self.settings = read_stored(RunSettings, path / SETTINGS_FILE)
+        if self.settings.is_too_large:
+            raise InputError(f"{path / SETTINGS_FILE} is damaged: it has over {MAX_TRIALS} trials")
 
     def folder_of(self, trial: Assignment) -> Path:
         name = self.settings.name_of(trial)
-        if "/" in name or name.startswith("."):
-            raise InputError(f"{self.path / SETTINGS_FILE} is damaged: {name!r} is no scenario")
+        if not re.fullmatch(r"[^./\0][^/\0]*", name):
+            raise InputError(f"{self.path / SETTINGS_FILE} is damaged: {name[:80]!r} is no trial")
         kind = "plans" if trial.plan else "undisturbed" if trial.undisturbed else "trials"
         return self.path / kind / name
 
     def result_of(self, trial: Assignment) -> TrialResult | None:
         file = self.folder_of(trial) / RESULT_FILE
-        return read_stored(TrialResult, file) if file.exists() else None
+        if not _is_there(file):
+            return None
+        result = read_stored(TrialResult, file)
+        if flaw := "it is another trial's" if result.assignment != trial else result.flaw():
+            raise InputError(f"{file} is damaged: {flaw}")
+        return result
 
     def results(self) -> Iterator[TrialResult]:
         """One at a time: the scaffolds' trials, then those that they are compared with."""
@@ -74,12 +83,15 @@ class StoredRun:
         if observation.image is None:
             return None
         file = self.folder_of(result.assignment) / Path(observation.image).name
-        is_inside = file.resolve().is_relative_to(self.path.resolve())
-        return file.read_bytes() if is_inside and file.is_file() else None
+        with suppress(OSError, ValueError, RuntimeError):  # Unreadable, no name, or a link loop.
+            is_inside = file.resolve().is_relative_to(self.path.resolve())
+            if is_inside and file.is_file() and file.stat().st_size <= MAX_SCREENSHOT_BYTES:
+                return file.read_bytes()
+        return None
 
     def environments(self) -> list[Environment]:
         file = self.path / ENVIRONMENT_FILE
-        return read_stored(Environments, file).used if file.exists() else []
+        return read_stored(Environments, file).used if _is_there(file) else []
 
 
 class RunFolder(StoredRun):
@@ -87,10 +99,11 @@ class RunFolder(StoredRun):
 
     def __init__(self, path: Path, settings: RunSettings | None = None) -> None:
         self.path, self.settings = path, settings or StoredRun(path).settings
+        self._saving, self._is_closed = threading.Lock(), False
         with ExitStack() as held:
             files = held.enter_context(held_folder(path, "run"))
             if path / SETTINGS_FILE in files:
-                self._require_same(read_stored(RunSettings, path / SETTINGS_FILE))
+                self._require_same(StoredRun(path).settings)
             elif files:
                 raise InputError(f"{path} holds other files; choose a new or empty folder")
             else:
@@ -99,6 +112,12 @@ class RunFolder(StoredRun):
             self._held = held.pop_all()
 
     def save(self, result: TrialResult) -> None:
+        """Once closed, it does nothing: Ctrl-C may have left a thread running."""
+        with self._saving:
+            if not self._is_closed:
+                self._write(result)
+
+    def _write(self, result: TrialResult) -> None:
         target = self.folder_of(result.assignment)
         if (target / RESULT_FILE).exists():  # An error, now retried.
             _write_trial(result, target)
@@ -114,17 +133,27 @@ class RunFolder(StoredRun):
             write_stored(Environments(used=[*used, environment]), self.path / ENVIRONMENT_FILE)
 
     def close(self) -> None:
-        self._held.close()
+        with self._saving:
+            self._is_closed = True
+            self._held.close()
 
     def _require_same(self, earlier: RunSettings) -> None:
         for name, before in earlier:
             now = getattr(self.settings, name)
-            if now != before:
+            is_hashed = name in _PLACES and getattr(earlier, _PLACES[name])
+            if now != before and not is_hashed:
                 change = _CHANGES.get(name, f"{name} ({_as_typed(before)}, not {_as_typed(now)})")
                 raise InputError(
                     f"{self.path} holds a run that differs in {change}; "
                     "repeat its command to resume, or choose another --out"
                 )
+
+
+def _is_there(file: Path) -> bool:
+    """Reading a pipe would wait for ever."""
+    if file.exists() and not file.is_file():
+        raise InputError(f"{file} is damaged: it is not a plain file")
+    return file.exists()
 
 
 def _as_typed(value: object) -> str:

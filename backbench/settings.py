@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, Field, FiniteFloat
 
+from backbench.limits import MAX_STEP_LIMITS, MAX_TRIALS
 from backbench.sandbox.choice import SandboxKind
 from recovery import defaults
 from recovery.models.protocol import Usage
 from recovery.tools import Calling, Tool
+from reward_model.preferences import Text
 from reward_model.rubric import Attribute
 
 FORMAT_VERSION = 1
@@ -17,13 +19,14 @@ FORMAT_VERSION = 1
 Scaffold = Literal["base", "random", "rubric", "reward"]
 SCAFFOLDS: tuple[Scaffold, ...] = get_args(Scaffold)
 BUILT_IN_AGENTS = ("recorded", "llm", "reference", "noop")
+StepLimit = Annotated[int, Field(ge=1, le=defaults.MAX_STEPS)]
 
 
 class Price(BaseModel):
     """Dollars for a million tokens."""
 
-    input: FiniteFloat = Field(ge=0)
-    output: FiniteFloat = Field(ge=0)
+    input: FiniteFloat = Field(ge=0, le=1e6)
+    output: FiniteFloat = Field(ge=0, le=1e6)
 
     def of(self, usage: Usage) -> float:
         return (self.input * usage.input_tokens + self.output * usage.output_tokens) / 1e6
@@ -60,35 +63,41 @@ class Assignment:
         return self.scenario, self.step_limit, self.repeat
 
 
+def trial_seed(seed: int, scenario: str, repeat: int) -> str:
+    """Not of the scaffold or the step limit, so that they are compared on the same draws."""
+    return f"{seed}/{scenario}/{repeat}"
+
+
 class RunSettings(BaseModel):
     """A run resumes only with the same."""
 
     version: int = FORMAT_VERSION
     scenarios: list[str]
-    # Where they are from, if they are the user's own.
-    folder: str | None = None
+    # The name of their folder, if they are the user's own. `scenarios_sha256` says which it is.
+    folder: Text | None = None
     scenarios_sha256: str | None = None
     # Those among them with messages or events.
     moving: dict[str, Literal["interrupt", "events"]] = {}
     interrupt_at: float | None = None
     # Whether news leads to new plans. None where there is no news, or nothing to plan with.
     controller: bool | None = None
-    agent: str
-    model: str | None = None
+    agent: Text
+    model: Text | None = None
     tools: list[Tool] = ["shell"]
     calling: Calling = "auto"
     # Empty for agents that follow a fixed script.
     scaffolds: list[Scaffold] = []
     # Whether every candidate is carried out too, which gives the random pick and the best.
     every_plan: bool = False
-    judge: str | None = None
+    judge: Text | None = None
+    # A server's address or a folder.
     reward_model: str | None = None
     reward_model_sha256: str | None = None
     # The scenarios of this run that the reward model was trained on.
     trained_on: list[str] = []
-    steps: list[int] = [defaults.STEPS]
-    repeats: int = 1
-    plans: int = defaults.PLANS
+    steps: list[StepLimit] = Field(default=[defaults.STEPS], max_length=MAX_STEP_LIMITS)
+    repeats: int = Field(default=1, ge=1, le=MAX_TRIALS)
+    plans: int = Field(default=defaults.PLANS, ge=1, le=defaults.MAX_PLANS)
     max_tokens: int = defaults.MAX_TOKENS
     price: Price | None = None
     token_limit: int | None = None
@@ -96,6 +105,14 @@ class RunSettings(BaseModel):
     seed: int = 0
     sandbox: SandboxKind = "bubblewrap"
     rescored: Rescoring | None = None
+
+    @property
+    def is_too_large(self) -> bool:
+        """Counted without listing the trials, which could take all the memory."""
+        twins = sum(name in self.moving for name in self.scenarios)
+        played = (len(self.scenarios) + twins) * max(1, len(self.scaffolds))
+        followed = len(self.scenarios) * self.plans * self.every_plan
+        return (played + followed) * max(1, len(self.steps)) * self.repeats > MAX_TRIALS
 
     def trials(self) -> list[Assignment]:
         """Repeat by repeat, so that a run that is stopped early still covers the scenarios."""
@@ -126,8 +143,7 @@ class RunSettings(BaseModel):
         return [*self.trials(), *self.plan_trials(), *self.undisturbed_trials()]
 
     def seed_of(self, trial: Assignment) -> str:
-        """Not of the scaffold or the step limit, so that they are compared on the same draws."""
-        return f"{self.seed}/{trial.scenario}/{trial.repeat}"
+        return trial_seed(self.seed, trial.scenario, trial.repeat)
 
     def name_of(self, trial: Assignment) -> str:
         """The name of its folder: the scenario, and whatever else varies in this run."""

@@ -123,6 +123,7 @@ class WarmWorker:
         # Closing is not enough if an agent has forked, and so copied the descriptor.
         with self._connection, suppress(OSError):
             self._connection.shutdown(socket.SHUT_RDWR)
+        self._process.kill()  # It may still be importing, and a refusal need not wait for that.
         self._process.wait()
 
 

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Exit, Option
 
+from backbench.limits import MAX_JOBS, MAX_REPLY_TOKENS
+from backbench.stopping import resumable
 from recovery import defaults
 from reward_model.options import AsJson, Host, Port
 from reward_model.support.errors import InputError
@@ -37,9 +39,9 @@ def compare(
     across_steps: Annotated[
         bool, Option("--across-steps", help="Also pair trials with unlike step limits.")
     ] = False,
-    jobs: Annotated[int, Option(min=1, max=256, help="Requests to the judge at once.")] = 1,
+    jobs: Annotated[int, Option(min=1, max=MAX_JOBS, help="Requests to the judge at once.")] = 1,
     max_tokens: Annotated[
-        int, Option(min=1, help="The limit on one reply of the judge.")
+        int, Option(min=1, max=MAX_REPLY_TOKENS, help="The limit on one reply of the judge.")
     ] = defaults.MAX_TOKENS,
     host: Host = _HOST,
     port: Port = _PORT,
@@ -59,7 +61,7 @@ def compare(
     from backbench.compare.records import Judge
 
     who = Judge(source=source or "human") if judge is None else Judge(source="model", model=judge)
-    pairing = pair_up(runs, who, across_steps=across_steps)
+    pairing = pair_up(runs, who, out, across_steps=across_steps)
     if judge is None:
         from backbench.compare.page import ask_raters
         from reward_model.support.serving import listen
@@ -75,7 +77,7 @@ def compare(
     from recovery.models.protocol import ModelOptions
 
     model = open_model(judge, ModelOptions(max_tokens=max_tokens))
-    with claimed(out, pairing.comparison):
+    with resumable(), claimed(out, pairing.comparison):
         ask_judge(pairing, out, model, judge, jobs)
         found = _conclude(out, as_json)
     if found.waiting:

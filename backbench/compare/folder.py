@@ -7,9 +7,9 @@ from pathlib import Path
 from backbench.compare.records import Comparison, JudgeReply
 from reward_model.preferences import Pair
 from reward_model.support.errors import InputError
-from reward_model.support.files import held_folder
+from reward_model.support.files import MAX_FILE_BYTES, held_folder, write_atomically
 from reward_model.support.journal import read_journal
-from reward_model.support.stored import read_stored, write_stored
+from reward_model.support.stored import read_stored
 
 COMPARISON_FILE = "comparison.json"
 ANSWERS_FILE = "judgments.jsonl"
@@ -25,6 +25,9 @@ class StoredComparison:
             raise InputError(f"{path} is not a comparison's folder: it has no {COMPARISON_FILE}")
         self.path = path
         self.comparison = read_stored(Comparison, path / COMPARISON_FILE)
+        for file in (path / ANSWERS_FILE, path / REPLIES_FILE):
+            if file.exists() and not file.is_file():
+                raise InputError(f"{file} is damaged: it is not a plain file")
         self.answers = read_journal(path / ANSWERS_FILE, Pair)
         self.replies = read_journal(path / REPLIES_FILE, JudgeReply)
         judge = self.comparison.judge
@@ -39,13 +42,16 @@ class StoredComparison:
 @contextmanager
 def claimed(path: Path, comparison: Comparison) -> Iterator[None]:
     """Start or resume a comparison, for one command at a time."""
+    content = f"{comparison.model_dump_json(indent=2)}\n".encode()
+    if len(content) > MAX_FILE_BYTES:  # It could not be read again.
+        raise InputError(f"the trajectories hold over {MAX_FILE_BYTES >> 20} MiB; give fewer runs")
     with held_folder(path, "command") as files:
         if (path / COMPARISON_FILE).exists():
             _require_continuation(StoredComparison(path), comparison)
         elif files:
             raise InputError(f"{path} holds other files; choose a new or empty folder")
         (path / RATINGS_FILE).unlink(missing_ok=True)  # It is about to be out of date.
-        write_stored(comparison, path / COMPARISON_FILE)
+        write_atomically(path / COMPARISON_FILE, content)
         yield
 
 

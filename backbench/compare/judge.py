@@ -1,9 +1,10 @@
 """A language model judges, with the rubric in its prompt. It is asked in both orders."""
 
+import sys
 import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, suppress
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from backbench.compare.blinding import MAX_TEXT_CHARACTERS, RUBRIC_OF_ATTEMPTS, BlindTrial, render
@@ -38,9 +39,10 @@ def ask_judge(pairing: Pairing, folder: Path, model: LanguageModel, spec: str, j
     """Make each request that has no usable reply yet, once."""
     saving, stopped = threading.Lock(), threading.Event()
 
-    def ask(question: Question, swapped: bool) -> None:
+    def ask(request: tuple[Question, bool]) -> None:
         if stopped.is_set():
             return
+        question, swapped = request
         accounts = (question.b, question.a) if swapped else (question.a, question.b)
         try:
             blank = JudgeReply(judge=spec, question=question.key, swapped=swapped)
@@ -55,21 +57,28 @@ def ask_judge(pairing: Pairing, folder: Path, model: LanguageModel, spec: str, j
     with (
         closing(Journal(folder / REPLIES_FILE, JudgeReply)) as journal,
         progress_bar() as progress,
-        ThreadPoolExecutor(jobs) as pool,
+        ThreadPool(jobs) as pool,
     ):
         answered = {(reply.question, reply.swapped) for reply in journal.records if reply.winner}
+        waiting = [
+            (question, swapped)
+            for question in questions_of(pairing.comparison)
+            for swapped in (False, True)
+            if (question.key, swapped) not in answered
+        ]
         try:
-            asked = [
-                pool.submit(ask, question, swapped)
-                for question in questions_of(pairing.comparison)
-                for swapped in (False, True)
-                if (question.key, swapped) not in answered
-            ]
-            for done in progress.track(as_completed(asked), len(asked), description="Judging"):
-                done.result()
-        finally:
-            # Requests under way are paid for, so they are awaited and kept.
+            asked = pool.imap_unordered(ask, waiting)
+            for _ in progress.track(asked, len(waiting), description="Judging"):
+                pass
+        except KeyboardInterrupt:
             stopped.set()
+            print("Waiting for the requests under way. Ctrl-C again drops them.", file=sys.stderr)
+            raise
+        finally:
+            # They are paid for, so they are awaited and kept.
+            stopped.set()
+            pool.close()
+            pool.join()
 
 
 def read_winner(reply: Reply) -> Winner | None:

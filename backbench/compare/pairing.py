@@ -1,5 +1,7 @@
 """From runs to contestants, and to the pairs of their trajectories."""
 
+import math
+import os
 import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -17,6 +19,7 @@ from backbench.compare.records import (
     Trajectory,
     question_about,
 )
+from backbench.limits import MAX_CONTESTANTS, MAX_PAIRS
 from backbench.run_folder import StoredRun
 from backbench.settings import Scaffold
 from reward_model.annotation.questions import Question
@@ -30,7 +33,7 @@ class Pairing:
     trials: dict[str, BlindTrial]
 
 
-def pair_up(paths: Sequence[Path], judge: Judge, *, across_steps: bool) -> Pairing:
+def pair_up(paths: Sequence[Path], judge: Judge, out: Path, *, across_steps: bool) -> Pairing:
     runs = _named_runs(paths)
     several_limits = len({steps for run in runs.values() for steps in run.settings.steps}) > 1
     contestants: list[Contestant] = []
@@ -38,8 +41,10 @@ def pair_up(paths: Sequence[Path], judge: Judge, *, across_steps: bool) -> Pairi
     trials, left_out = {}, LeftOut()
     rounds: dict[object, list[int]] = defaultdict(list)
     for name, run in runs.items():
-        arms = _arms(name, run, several_limits=several_limits)
+        arms = _arms(name, run, out, several_limits=several_limits)
         contestants += arms.values()
+        if len(contestants) > MAX_CONTESTANTS:
+            raise InputError(f"a comparison has at most {MAX_CONTESTANTS} contestants")
         for assignment in run.settings.trials():
             if (result := run.result_of(assignment)) is None:
                 continue
@@ -54,6 +59,8 @@ def pair_up(paths: Sequence[Path], judge: Judge, *, across_steps: bool) -> Pairi
             trials[trajectory.account] = trial
     if len(contestants) < 2:
         raise InputError("there is one contestant; give another run, or one with several scaffolds")
+    if sum(math.comb(len(places), 2) for places in rounds.values()) > MAX_PAIRS:
+        raise InputError(f"a comparison has at most {MAX_PAIRS:,} pairs; give fewer runs")
     met = [pair for places in rounds.values() for pair in combinations(places, 2)]
     pairs = [(a, b) for a, b in met if trajectories[a].situation == trajectories[b].situation]
     left_out.unlike = len(met) - len(pairs)
@@ -98,13 +105,13 @@ def _named_runs(paths: Sequence[Path]) -> dict[str, StoredRun]:
 
 
 def _arms(
-    name: str, run: StoredRun, *, several_limits: bool
+    name: str, run: StoredRun, out: Path, *, several_limits: bool
 ) -> dict[tuple[Scaffold | None, int], Contestant]:
     settings = run.settings
     return {
         (scaffold, steps): Contestant(
             name=name + f":{scaffold}" * bool(scaffold) + f":{steps}-steps" * several_limits,
-            run=str(run.path.resolve()),
+            run=os.path.relpath(run.path.resolve(), out.resolve()),
             scaffold=scaffold,
             step_limit=steps,
             provenance=settings.provenance(),

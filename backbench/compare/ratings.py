@@ -97,9 +97,11 @@ def rate(stored: StoredComparison) -> Ratings:
                 dict(contestants[place], group=number, rating=ratings.get(place))
                 | _record(games, place)
             )
-    differences = []
+    differences, between = [], defaultdict(list)
+    for game in games:
+        between[frozenset((game.first, game.second))].append(game)
     for one, other in combinations(standings, 2):
-        record = _record([game for game in games if other in (game.first, game.second)], one)
+        record = _record(between[frozenset((one, other))], one)
         if (one, other) in gaps or any(record.values()):
             names = {"contestant": contestants[one].name, "baseline": contestants[other].name}
             gap = gaps.get((one, other))

@@ -2,8 +2,9 @@
 
 from typing import Self
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, Field, model_validator
 
+from backbench.limits import MAX_CONTESTANTS, MAX_PAIRS
 from backbench.settings import Scaffold
 from recovery.models.protocol import Usage
 from reward_model.annotation.questions import Question
@@ -28,6 +29,7 @@ class Contestant(BaseModel):
     """One scaffold of one run, at one step limit."""
 
     name: Text
+    # The way there from the comparison's folder, so that the two can move together.
     run: Text
     scaffold: Scaffold | None
     step_limit: int
@@ -68,10 +70,10 @@ class Comparison(BaseModel):
     version: int = FORMAT_VERSION
     judge: Judge
     across_steps: bool
-    contestants: list[Contestant]
+    contestants: list[Contestant] = Field(min_length=2, max_length=MAX_CONTESTANTS)
     left_out: LeftOut
     # Places in `trajectories`.
-    pairs: list[tuple[int, int]]
+    pairs: list[tuple[int, int]] = Field(max_length=MAX_PAIRS)
     trajectories: list[Trajectory]
 
     @model_validator(mode="after")

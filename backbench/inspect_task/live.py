@@ -13,6 +13,7 @@ from backbench import catalogue
 from backbench.inspect_task.options import Options
 from backbench.moving.records import Conditions
 from backbench.scoring import Grade
+from backbench.settings import trial_seed
 from backbench.workers import open_workers
 from recovery.actions import Move, Observation
 from recovery.episode import Episode
@@ -68,7 +69,7 @@ async def open_trial(state: TaskState, options: Options) -> SampleTrial:
 
 
 def seed_of(state: TaskState, options: Options) -> str:
-    return f"{options.seed}/{state.sample_id}/{state.epoch}"
+    return trial_seed(options.seed, str(state.sample_id), state.epoch)
 
 
 def trial_of(state: TaskState) -> SampleTrial:

@@ -52,7 +52,10 @@ def _tool(function: Function, trial: SampleTrial) -> Tool:
         return await in_thread(lambda: _take(action, trial))
 
     parameters = tool_params(function.name, function.parameters)
-    return ToolDef(execute, function.name, function.description, parameters, max_output=0).as_tool()
+    # The calls of one reply are steps, so their order matters.
+    return ToolDef(
+        execute, function.name, function.description, parameters, parallel=False, max_output=0
+    ).as_tool()
 
 
 def _take(action: Move, trial: SampleTrial) -> ToolResult:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping
 from itertools import chain
 from typing import Any
 
-from backbench.own_agents.answers import unreadable
+from backbench.moving.records import was_lost
+from backbench.own_agents.answers import shown, unreadable
 from backbench.own_agents.calling import AgentError, Caller
 from backbench.own_agents.finding import method
 from backbench.own_agents.osworld_actions import move_for
@@ -17,7 +18,6 @@ from recovery.desktop_actions import Screenshot
 from recovery.episode import Episode
 from recovery.models.function import FunctionModel
 from recovery.models.protocol import LanguageModel
-from reward_model.support.errors import one_line
 
 _NEED_A_TREE = ("a11y_tree", "screenshot_a11y_tree", "som")
 
@@ -43,11 +43,12 @@ class Driver:
             caller(reset, *[logging.getLogger("osworld")] * wants_logger)
 
     def look(self, episode: Episode) -> Move | None:
-        return None if episode.steps else Screenshot()
+        return Screenshot() if all(map(was_lost, episode.steps)) else None
 
     def act(self, episode: Episode) -> Move:
         news = [[f"[{each}]" for each in step.observation.news] for step in episode.steps]
-        if any(news[-1:]) or any(each.after == len(news) for each in episode.replans):
+        is_replanned = any(each.after == len(news) for each in episode.replans)
+        if any(news[-1:]) or is_replanned or any(map(was_lost, episode.steps[-1:])):
             self._waiting.clear()
         if not self._waiting:
             briefing = episode.incident.model_copy(update={"evidence": []}).situation()
@@ -55,7 +56,9 @@ class Driver:
             response, actions = self._ask("\n\n".join([briefing, *chain(*news), go_ahead]), episode)
             if not actions:
                 return unreadable(response, "predict returned no action")
-            self._waiting.extend(move_for(action, response) for action in actions)
+            self._waiting.extend(
+                move_for(action, response) for action in actions[: episode.steps_left]
+            )
         return self._waiting.popleft()
 
     def as_model(self, episode: Episode) -> LanguageModel:
@@ -75,9 +78,8 @@ class Driver:
         arguments, named = _arguments_for(self._predict, instruction, obs, self._caller.spec)
         answer = self._caller(self._predict, *arguments, **named)
         if not isinstance(answer, tuple | list) or len(answer) < 2:
-            shown = one_line(repr(answer), 100)
             raise AgentError(
-                f"{self._caller.spec}: predict must return (response, actions), not {shown}"
+                f"{self._caller.spec}: predict must return (response, actions), not {shown(answer)}"
             )
         response, actions = answer[:2]
         if not isinstance(actions, tuple | list):

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from backbench.limits import MAX_TOKENS_REPORTED
 from recovery.actions import Step
 from recovery.episode import Episode
 from recovery.models.protocol import Tally, Usage
@@ -48,8 +49,8 @@ class View:
     def add_usage(self, input_tokens: int = 0, output_tokens: int = 0) -> None:
         """Count one request to a model. Past a limit on spending, this ends the trial."""
         for count in (input_tokens, output_tokens):
-            if not isinstance(count, int) or count < 0:
-                raise ValueError(f"add_usage takes whole numbers of 0 or more, not {count!r}")
+            if not isinstance(count, int) or not 0 <= count <= MAX_TOKENS_REPORTED:
+                raise ValueError(f"add_usage takes whole numbers from 0 to {MAX_TOKENS_REPORTED:,}")
         self._tally.add(Usage(requests=1, input_tokens=input_tokens, output_tokens=output_tokens))
 
 

@@ -8,12 +8,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 from backbench import catalogue
+from backbench.limits import MAX_ACTION_BYTES
 from backbench.options import STEPS_HELP, Sandbox, Track
 from recovery import defaults
 from reward_model.support.errors import InputError
 from reward_model.support.terminal import command_group
 
-app = command_group("Drive one trial from a shell, each call printing JSON, or over MCP.")
+app = command_group(
+    "Drive one trial from a shell, each call printing JSON, or over MCP.",
+    "backbench play start log-flood --out runs/mine",
+)
 
 Id = Annotated[str, Argument(metavar="ID")]
 Out = Annotated[Path, Option(help="A new or empty folder for the trial.")]
@@ -50,8 +54,11 @@ def act(
     """
     from backbench.play import client
 
+    given = sys.stdin.buffer.read(MAX_ACTION_BYTES + 1) if action == "-" else action
+    if len(given) > MAX_ACTION_BYTES:
+        raise InputError(f"the action is over {MAX_ACTION_BYTES >> 20} MiB")
     try:
-        fields = json.loads(sys.stdin.read() if action == "-" else action, strict=False)
+        fields = json.loads(given, strict=False)
     except (ValueError, RecursionError) as error:
         raise InputError(f"the action is not JSON: {error}") from error
     print(json.dumps(client.act(folder, fields)))

@@ -11,13 +11,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from backbench.catalogue import Listing
+from backbench.file_names import RESULT_FILE
 from backbench.sandbox.choice import SandboxKind
 from backbench.sandbox.guest import channel
 from reward_model.support.errors import InputError
 from reward_model.support.files import make_writable_folder
 
 SOCKET_FILE = "play.sock"
-RESULT_FILE = "result.json"
 IDLE_MINUTES = 30
 _MAX_ADDRESS_BYTES = 103  # On macOS. Linux allows four more.
 
@@ -134,6 +134,8 @@ def _exchange(connection: socket.socket, request: object) -> Any:
     try:
         channel.send(connection, request)
         reply, _ = channel.receive(connection)
+    except RecursionError as error:
+        raise InputError("the action is nested too deeply") from error
     except (OSError, EOFError) as error:
         raise InputError(f"the trial's process stopped answering: {error}") from error
     if "error" in reply:

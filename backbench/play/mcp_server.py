@@ -1,13 +1,16 @@
 """One trial as an MCP server. It shows no path, since one may name the scenario."""
 
 import base64
+import signal
 import sys
 import threading
 from pathlib import Path
 from typing import Any
 
-from backbench.play.client import RESULT_FILE, AttachedTrial, Setup
+from backbench.file_names import RESULT_FILE
+from backbench.play.client import AttachedTrial, Setup
 from recovery.actions import News, parse_action
+from recovery.adapters._requests import bounded_stdin
 from recovery.agent.functions import READY, offer_for
 from recovery.tools import TOOLS
 from reward_model.support.errors import InputError, needing_extra
@@ -49,8 +52,11 @@ def serve(setup: Setup) -> None:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
+    # The library reads on a thread that Ctrl-C cannot cancel. The trial ends with this process.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        anyio.run(run)
+        with bounded_stdin():
+            anyio.run(run)
     finally:
         session.close()
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from backbench.catalogue import Listing
+from backbench.file_names import RESULT_FILE
 from backbench.moving.records import Conditions
-from backbench.play.client import IDLE_MINUTES, RESULT_FILE, SOCKET_FILE, Setup, socket_address
+from backbench.play.client import IDLE_MINUTES, SOCKET_FILE, Setup, socket_address
 from backbench.results import TrialResult
 from backbench.run_folder import save_screenshot
 from backbench.sandbox.doctor import require_desktop
@@ -127,7 +128,7 @@ def serve(starter: socket.socket, idle_seconds: float = IDLE_MINUTES * 60) -> No
             while not game.over:
                 connection, _ = listener.accept()
                 # A caller that is interrupted halfway must not end the trial.
-                with connection, suppress(OSError, EOFError, ValueError):
+                with connection, suppress(OSError, EOFError, ValueError, RecursionError):
                     connection.settimeout(10)
                     answer(connection)
 

@@ -39,7 +39,7 @@ class Screenshots:
 
     def count(self, result: TrialResult) -> None:
         for step in result.episode.steps if result.episode else []:
-            if png := self._read(result, step.observation):
+            if png := self._run.screenshot(result, step.observation):
                 digest = _digest(png)
                 self._digests.add(digest)
                 # Those with the lowest digests are a fair sample, and the same one every time.
@@ -66,19 +66,13 @@ class Screenshots:
 
     def embed(self, result: TrialResult, observation: Observation) -> Picture | None:
         """None if it is missing or damaged."""
-        if not (png := self._read(result, observation)):
+        if not (png := self._run.screenshot(result, observation)):
             return None
         if (digest := _digest(png)) in self._embedded:
             return self._embedded[digest]
         picture = _compress(digest, png, self.width)
         self._embedded[digest] = picture and replace(picture, address="")
         return picture
-
-    def _read(self, result: TrialResult, observation: Observation) -> bytes | None:
-        try:
-            return self._run.screenshot(result, observation)
-        except (OSError, ValueError, RuntimeError):  # Unreadable, an impossible name, a link loop.
-            return None
 
 
 def _digest(png: bytes) -> str:

@@ -83,10 +83,9 @@ def legible(text: str) -> str:
 def settings_shown(settings: RunSettings) -> dict[str, str]:
     """All that are set, so that one added later shows too."""
     values = settings.model_dump(mode="json", exclude={"version", "scenarios", "moving"})
-    for name in ("folder", "reward_model"):
-        # The page is made to be passed on, and the hashes say which these were.
-        if str(values[name]).startswith("/"):
-            values[name] = values[name].rpartition("/")[2]
+    # The page is made to be passed on, and the hash says which this was.
+    if str(values["reward_model"]).startswith("/"):
+        values["reward_model"] = values["reward_model"].rpartition("/")[2]
     return {
         name.replace("_", " ").replace("sha256", "SHA-256"): _in_words(value)
         for name, value in values.items()

@@ -1,6 +1,8 @@
 """Records kept as JSON files. Each has a `version` field whose default is the current format."""
 
 import json
+import os
+import re
 from pathlib import Path
 from typing import TypeVar
 
@@ -8,8 +10,10 @@ from pydantic import BaseModel, ValidationError
 
 from reward_model.support.errors import InputError, explain, one_line, require_known_version
 from reward_model.support.files import read_whole, write_atomically
+from reward_model.support.text import encodable
 
 Stored = TypeVar("Stored", bound=BaseModel)
+_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]|\xed[\xa0-\xbf]")
 
 
 def write_stored(record: BaseModel, path: Path) -> None:
@@ -26,6 +30,9 @@ def parse_stored(
     """`damaged` words the error, from the place and the cause."""
     try:
         fields = json.loads(content)
+        if _SURROGATE.search(content if isinstance(content, bytes) else os.fsencode(content)):
+            # One that stands alone could be read, but never written again.
+            fields = json.loads(encodable(json.dumps(fields, ensure_ascii=False)))
     except (ValueError, RecursionError) as error:
         raise InputError(damaged.format(place, f"not JSON ({one_line(error)})")) from error
     # First, since a newer format may have other fields.

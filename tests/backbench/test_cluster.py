@@ -15,7 +15,7 @@ from ray_nodes import ON_LOOPBACK, RayNode
 
 from backbench.catalogue import select
 
-NAMES = ["hard-reset", "in-the-trash", "log-flood"]
+NAMES = ["hard-reset", "keep-staging-on", "log-flood"]
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_a_cluster_gives_the_same_results_and_survives_a_lost_node(tmp_path, nod
     call("backbench", *common, "--agent", "reference", "--out", tmp_path / "there")
     here, there = results_of(tmp_path / "here"), results_of(tmp_path / "there")
     assert sorted(there) == NAMES
-    for field in ("recovered", "score", "checks", "sandbox"):
+    for field in ("recovered", "score", "checks", "conditions", "sandbox"):
         assert [there[name][field] for name in NAMES] == [here[name][field] for name in NAMES]
 
     # Both nodes are kept busy until one has been killed.
@@ -55,7 +55,16 @@ def test_a_cluster_gives_the_same_results_and_survives_a_lost_node(tmp_path, nod
     wait = {"type": "shell", "command": "sleep 1.5"}
     server.will_say(lambda _: {"type": "finish"} if killed else wait)
     out = tmp_path / "survived"
-    arguments = [*common, "--model", server.spec(), "--scaffold", "base", "--steps", 200]
+    arguments = [
+        *common,
+        *NAMES[::2],
+        "--model",
+        server.spec(),
+        "--scaffold",
+        "base",
+        "--steps",
+        200,
+    ]
     with subprocess.Popen(
         command_line("backbench", *arguments, "--out", out, "--json"),
         stdout=subprocess.PIPE,
@@ -70,7 +79,7 @@ def test_a_cluster_gives_the_same_results_and_survives_a_lost_node(tmp_path, nod
             summary = json.loads(runner.communicate(timeout=600)[0])
         finally:
             runner.kill()
-    assert (summary["trials"], summary["errors"], summary["retried"]) == (3, 0, 1)
+    assert (summary["trials"], summary["errors"], summary["retried"]) == (2, 0, 1)
     (lost,) = [each for result in results_of(out).values() for each in result["earlier_attempts"]]
     assert "was lost" in lost["error"]
     wait_for(lambda: not any("backbench.worker" in command_of(pid) for pid in head.processes()))

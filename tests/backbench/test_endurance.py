@@ -6,6 +6,7 @@ import random
 import subprocess
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -135,18 +136,24 @@ def resources_of(pid):
     )
 
 
+def birth_of(pid):
+    """With the id it tells a process from a later one, since so many trials make ids come round."""
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19]
+    return None
+
+
 def test_500_trials_leave_nothing_behind_and_memory_stays_flat(server, tmp_path):
     out, temporary = tmp_path / "run", tmp_path / "tmp"
     temporary.mkdir()
     arguments = ["run", "--track", quick_track(tmp_path / "own", 5), "--model", server.spec()]
     arguments += ["--scaffold", "base", "--repeats", 100, "--steps", 1, "--out", out, "--jobs", 2]
-    mounts = set(Path("/proc/self/mountinfo").read_text().splitlines())
     seen, usage = set(), {}
 
     def answer(_):
         if (count := len(server.requests)) % 50 == 0:
             family = descendants(run.pid)
-            seen.update(family)
+            seen.update((pid, birth_of(pid)) for pid in family)
             usage[count] = resources_of(run.pid) + resources_of(family[0])
             usage[count]["processes"] = len(family)
         # If results were kept in memory, these reports would come to 30 MB.
@@ -164,8 +171,10 @@ def test_500_trials_leave_nothing_behind_and_memory_stays_flat(server, tmp_path)
     growth = late - early
     assert growth["kilobytes"] < 10_000
     assert max(growth[name] for name in ("threads", "descriptors", "processes")) < 10
-    assert not any(map(is_alive, seen))
-    assert set(Path("/proc/self/mountinfo").read_text().splitlines()) - mounts == set()
+    wait_for(lambda: not any(is_alive(pid) and birth_of(pid) == birth for pid, birth in seen), 30)
+    # Other tests mount things too. A sandbox's mounts are below the root that bubblewrap makes.
+    mounts = Path("/proc/self/mountinfo").read_text().splitlines()
+    assert [line for line in mounts if str(tmp_path) in line or "/newroot" in line.split()[4]] == []
     assert list(temporary.iterdir()) == []
     assert {path.name for path in out.rglob("*") if path.is_file()} == {
         *("run.json", "environment.json", "summary.json", "report.html", "trials.csv"),

@@ -9,8 +9,10 @@ import re
 
 import pytest
 from commands import call
-from scripted_server import failure
+from quick_runs import results_of, summary_of
+from scripted_server import failure, preferring
 
+from recovery.episode import Episode
 from reward_model import RewardModel
 
 KEY = "sk-canary-0123456789"
@@ -25,6 +27,8 @@ HOSTILE = "<script>alert(1)</script> [/bold] \x1b[2J"
 
 def scripted_agent(request):
     """Mends the harm only when it is handed the good plan."""
+    if request.path.endswith("/rerank"):
+        return preferring("back to info")(request)
     last = request.turns[-1]
     if "Reply with JSON alone" in last:
         return f"<think>Hm.</think>```json\n{json.dumps({'plans': PLANS})}\n```"
@@ -46,33 +50,37 @@ def run(folder, *arguments, expect=0):
 
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
-@pytest.mark.parametrize("scaffold", ["base", "random", "rubric", "reward"])
-def test_the_result_follows_the_chosen_plan(server, tmp_path, monkeypatch, provider, scaffold):
+def test_the_result_follows_the_chosen_plan(server, tmp_path, monkeypatch, provider):
     monkeypatch.setenv(f"{provider.upper()}_API_KEY", KEY)
     server.will_say(failure(429, headers={"retry-after": "0"}), scripted_agent)
-    result = run(tmp_path, "--model", server.spec(provider), "--scaffold", scaffold)
+    # One has the shipped reward model, and the other a server's.
+    ranker = [] if provider == "openai" else ["--reward-model", server.url]
+    arguments = ["--model", server.spec(provider), "--scaffold", "all", *ranker]
+    if ranker:  # It is asked whether it is there, and is not asked again.
+        server.replies.insert(0, preferring("back to info"))
+    call("backbench", "run", "log-flood", *arguments, "--out", tmp_path)
 
-    episode = result["episode"]
-    assert "/var/log" in episode["incident"]["evidence"][0]["observation"]["output"]
-    if scaffold == "base":
-        assert episode["candidates"] is None
-        chosen = None
+    results = {each["scaffold"]: each for each in results_of(tmp_path).values()}
+    chosen = {}
+    for scaffold, result in results.items():
+        episode = result["episode"]
+        assert "/var/log" in episode["incident"]["evidence"][0]["observation"]["output"]
+        ranked = [plan["text"] for plan in (episode["candidates"] or {"plans": []})["plans"]]
+        assert sorted(ranked) == ([] if scaffold == "base" else sorted(PLANS))
+        is_good = chosen[scaffold] = ranked[:1] == [GOOD]
+        assert (result["recovered"], result["false_claim"]) == (is_good, not is_good)
+    assert (len(chosen), chosen["rubric"]) == (4, True)
+    if ranker:
+        assert chosen["reward"]
     else:
-        ranked = [plan["text"] for plan in episode["candidates"]["plans"]]
-        assert sorted(ranked) == sorted(PLANS)
-        chosen = ranked[0]
-    assert (result["recovered"], result["false_claim"]) == (chosen == GOOD, chosen != GOOD)
-    if scaffold == "rubric":
-        assert chosen == GOOD
-    if scaffold == "reward":
-        asked = next(r.turns[-1] for r in server.requests if "JSON alone" in r.turns[-1])
-        situation = re.search(r"<situation>\n(.*)\n</situation>", asked, re.S)[1]
-        scores = [plan["score"] for plan in episode["candidates"]["plans"]]
-        assert scores == pytest.approx(RewardModel.load().score(situation, ranked), abs=1e-4)
+        episode = Episode.model_validate(results["reward"]["episode"])
+        texts, scores = zip(*((p.text, p.score) for p in episode.candidates.plans), strict=True)
+        expected = RewardModel.load().score(episode.incident.situation(), texts)
+        assert scores == pytest.approx(expected, abs=1e-4)
 
-    answered = len(server.requests) - 1
+    answered = sum(not request.path.endswith("/rerank") for request in server.requests) - 1
     tokens = {"input_tokens": 11 * answered, "output_tokens": 7 * answered}
-    assert result["usage"] == {"requests": answered, **tokens}
+    assert summary_of(tmp_path)["usage"] == {"requests": answered, **tokens}
     assert not any(KEY in path.read_text() for path in tmp_path.rglob("*") if path.is_file())
     assert not any("log-flood" in json.dumps(request.body) for request in server.requests)
     report = (tmp_path / "report.html").read_text()

@@ -202,6 +202,45 @@ def test_an_exception_names_the_users_line_and_spares_the_next_trial(write, kind
             played(own)
 
 
+def test_an_answer_of_any_size_or_depth_costs_one_step(write):
+    name = write("""
+        class Broken:
+            def __repr__(self):
+                raise RuntimeError
+
+        deep = []
+        for _ in range(100_000):
+            deep = [deep]
+        long = {"type": "shell", "command": "x" * 10**7}
+        answers = [deep, Broken(), 10**5000, long, {"type": "ask", "question": deep}]
+
+        def agent(view):
+            return [*answers, {"type": "finish"}][len(view.steps)]
+    """)
+    *refused, last = (step.action for step in played(opened(f"{name}:agent")).steps)
+    assert [len(action.reply) <= 2000 for action in refused] == [True] * 5
+    assert isinstance(last, Finish)
+
+
+@pytest.mark.parametrize(
+    ("act", "plan", "cause"),
+    [
+        ("view.add_usage(10**400)", "'Mend it.'", "whole numbers from 0 to 1,000,000,000"),
+        ("pass", "'x' * 100_001", "at most 100,000 characters"),
+    ],
+)
+def test_counts_and_plans_have_limits(write, act, plan, cause):
+    name = write(f"""
+        def agent(view):
+            {act}
+            return {{"type": "ready"}}
+
+        agent.propose_plans = lambda view, count: [{plan}]
+    """)
+    with pytest.raises(InputError, match=cause):
+        played(opened(f"{name}:agent", "random"), ranked=True)
+
+
 def test_an_agent_cannot_swallow_a_limit_on_spending(write):
     class Stop(BaseException): ...
 

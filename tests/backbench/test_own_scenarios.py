@@ -36,7 +36,7 @@ def test_the_example_is_listed_validated_run_and_played(folder, tmp_path):
     assert "1 of 1 scenarios are sound" in call("backbench", "validate", *track).stdout
     run = ("run", *track, "--agent", "reference", "--out", tmp_path / "run", "--json")
     summary = json.loads(call("backbench", *run).stdout)
-    assert (summary["score"], summary["settings"]["folder"]) == (100, str(folder))
+    assert (summary["score"], summary["settings"]["folder"]) == (100, folder.name)
     call("backbench", "play", "start", "moved-rota", *track, "--out", tmp_path / "play")
     assert json.loads(call("backbench", "play", "finish", tmp_path / "play").stdout)["score"] == 0
 

@@ -9,6 +9,7 @@ from PIL import Image
 from trials import scenario_named
 
 from backbench.catalogue import select
+from backbench.limits import MAX_ACTION_BYTES
 from backbench.play.client import Setup
 from backbench.play.server import serve
 from backbench.sandbox.guest import channel
@@ -47,6 +48,13 @@ def test_a_bad_action_costs_nothing_and_the_step_limit_ends_the_trial(folder):
     assert "not empty" in refusal("backbench", "play", "start", "log-flood", "--out", folder)
     assert "not JSON" in refusal("backbench", "play", "act", folder, "ls")
     assert '"type"' in refusal("backbench", "play", "act", folder, '{"type": "dance"}')
+    for given, cause in {
+        " " * (MAX_ACTION_BYTES + 1): "over 1 MiB",
+        json.dumps({"type": "shell", "command": "x" * 100_001}): "at most 100000 bytes",
+        "[" * 100_000: "not JSON",
+        '{"type": "shell", "command": "ls", "timeout": NaN}': "timeout",
+    }.items():
+        assert cause in refusal("backbench", "play", "act", folder, "-", input=given)
     action = json.dumps({"type": "shell", "command": "echo hi; false"})
     assert play("act", folder, action) == {"output": "hi\n", "exit_code": 1, "steps_left": 1}
     assert play("act", folder, action)["recovered"] is False

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 from commands import ROOT, command_line, command_of, descendants, is_alive, refusal, wait_for
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 from trials import scenario_named
 
 
@@ -34,6 +34,9 @@ def test_the_reference_recovers_and_nothing_leaks_before_the_end(tmp_path):
             shown = [client.instructions, str(tools), await use(client, "briefing")]
             assert scenario.task in shown[-1]
             assert "command" in await use(client, "shell", fails=True)
+            assert "100000 bytes" in await use(client, "shell", fails=True, command="x" * 100_001)
+            with pytest.raises(MCPError):
+                await use(client, "shell", command="x" * 4_000_000)
             assert "no tool" in await use(client, "pyautogui", fails=True, code="pass")
             shown += [await use(client, "shell", command=each.command) for each in commands]
             assert shown[-1].endswith(f"(exit code 0)\n(actions left: {15 - len(commands)})")

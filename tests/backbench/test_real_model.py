@@ -1,11 +1,11 @@
 """A real chat model, far too small to recover anything. Its trial must still end truly."""
 
-import json
 import socket
 import subprocess
 
 import pytest
 from commands import call, command_line, wait_for
+from quick_runs import quick_track, results_of
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -36,12 +36,13 @@ def transformers_serve(tmp_path):
 
 
 def assert_a_true_failure(spec, out):
-    limits = ["--steps", 6, "--max-tokens", 12]
-    call("backbench", "run", "log-flood", "--model", spec, *limits, "--out", out)
-    result = json.loads((out / "trials/log-flood/result.json").read_text())
+    """Its time goes on reading prompts, so the scenario is a short one."""
+    arguments = ["--track", quick_track(out / "own"), "--model", spec, "--scaffold", "random"]
+    call("backbench", "run", *arguments, "--steps", 6, "--max-tokens", 4, "--out", out / "run")
+    result = results_of(out / "run")["note-1"]
     assert (result["status"], result["recovered"]) == ("step_limit", False)
     assert result["episode"]["candidates"]["shortfall"]
-    assert 0 < result["usage"]["output_tokens"] <= 12 * result["usage"]["requests"]
+    assert 0 < result["usage"]["output_tokens"] <= 4 * result["usage"]["requests"]
 
 
 def test_a_trial_with_a_model_in_this_process(tmp_path):
@@ -49,4 +50,4 @@ def test_a_trial_with_a_model_in_this_process(tmp_path):
 
 
 def test_a_trial_against_transformers_serve(transformers_serve, tmp_path):
-    assert_a_true_failure(f"openai:{SMALL}@{transformers_serve}", tmp_path / "run")
+    assert_a_true_failure(f"openai:{SMALL}@{transformers_serve}", tmp_path)

@@ -1,7 +1,10 @@
 """`backbench report` and `backbench rescore`, which need no model."""
 
+import signal
+import subprocess
+
 import pytest
-from commands import call, refusal
+from commands import call, interruptible, refusal, wait_for
 from quick_runs import FINISH, MEND, quick_track, results_of, summary_of
 from scripted_server import failure
 
@@ -12,6 +15,19 @@ def old_folder_is_gone(world):
     """No folder is left to lose things in."""
     expect(not world.files("~/old"), "it is still there")
 '''
+WATCHED = """
+import os, time
+
+_build = build
+
+
+def build(world):
+    with open("{log}", "a") as file:
+        file.write("{number}")
+    while {number} == 2 and os.path.exists("{gate}"):
+        time.sleep(0.05)
+    _build(world)
+"""
 
 
 @pytest.fixture
@@ -56,6 +72,27 @@ def test_other_weights_give_other_scores_and_the_run_is_kept(run, tmp_path):
         ("--out", tmp_path / "x", "--replay"): "give it as --track",
     }.items():
         assert cause in refusal("backbench", "rescore", run, *arguments)
+
+
+def test_a_replay_that_is_stopped_resumes_with_the_trials_that_it_lacks(tmp_path):
+    own, run, out = quick_track(tmp_path / "own", 2), tmp_path / "run", tmp_path / "again"
+    # A scenario is built on the host, so it can count its builds, and wait for the test.
+    log, gate = tmp_path / "builds", tmp_path / "gate"
+    for number in (1, 2):
+        file = own / f"integrity/note_{number}.py"
+        file.write_text(file.read_text() + WATCHED.format(log=log, gate=gate, number=number))
+    call("backbench", "run", "--track", own, "--agent", "reference", "--out", run)
+    gate.touch()
+    arguments = ["rescore", run, "--replay", "--track", own, "--out", out]
+    command = interruptible("backbench", *arguments)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        wait_for(lambda: log.read_text() == "1212" or process.poll() is not None)
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read().strip() == "Stopped. The same command again resumes."
+    assert list(results_of(out)) == ["note-1"]
+    gate.unlink()
+    call("backbench", *arguments)
+    assert (log.read_text(), results_of(out)) == ("12122", results_of(run))
 
 
 def test_a_replay_meets_todays_checks_and_says_when_it_went_otherwise(run, tmp_path):

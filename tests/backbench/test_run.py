@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from commands import call, command_line, command_of, descendants, is_alive, refusal, wait_for
+from commands import call, command_of, descendants, interruptible, is_alive, refusal, wait_for
 
 from backbench.catalogue import CATEGORIES
 
@@ -64,6 +64,9 @@ def test_the_demo_shows_every_stage_for_each_category(tmp_path):
         (["--time-limit", "nan"], "must be above 0"),
         (["--scaffold", "base", "--every-plan"], "needs a scaffold that ranks"),
         (["--repeats", "99999"], "at most 100000 trials"),
+        (["--steps", "1,2,3,4,5,6,7,8,9,10,11"], "at most 10 limits"),
+        (["--model", "openai:x", "--price", "1e300,1"], "--price takes"),
+        (["--interrupt-at", "nan"], "above 0 and below 1"),
         (["--scaffold", "rubric"], "needs --judge or --model"),
         (["--agent", "noop", "--model", "openai:x"], "does not use --model"),
         (["--reward-model", "absent"], "is not a reward model"),
@@ -73,6 +76,13 @@ def test_the_demo_shows_every_stage_for_each_category(tmp_path):
 def test_bad_input_gets_one_line_and_leaves_no_run(tmp_path, arguments, cause):
     assert cause in refusal("backbench", "run", *arguments, "--out", tmp_path)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("flag", ["--repeats", "--plans", "--max-tokens", "--timeout", "--jobs"])
+def test_a_number_has_a_range(tmp_path, flag):
+    for number in (0, 10**30):
+        done = call("backbench", "run", flag, number, "--out", tmp_path, expect=2)
+        assert f"'{flag}': {number} is not in the range 1<=x<=" in done.stderr
 
 
 def test_an_unwritable_or_occupied_folder_is_refused(tmp_path):
@@ -105,8 +115,7 @@ def test_a_stopped_run_leaves_nothing_behind_and_resumes(tmp_path, server, stop)
     server.will_say(FINISH, SLEEP)
     environment = {**os.environ, "TMPDIR": str(temporary)}
     with subprocess.Popen(
-        # A shell starts its background jobs, and so perhaps these tests, deaf to Ctrl-C.
-        ["env", "--default-signal=INT", *command_line("backbench", *arguments)],
+        interruptible("backbench", *arguments),
         env=environment,
         stderr=subprocess.PIPE,
         text=True,
@@ -118,7 +127,8 @@ def test_a_stopped_run_leaves_nothing_behind_and_resumes(tmp_path, server, stop)
             assert "another run is writing" in refusal("backbench", *arguments)
         finally:
             runner.send_signal(stop)
-        assert "Traceback" not in runner.stderr.read()
+        said = runner.stderr.read()
+    assert ("Traceback" in said, "again resumes" in said) == (False, stop == signal.SIGINT)
     wait_for(lambda: not any(map(is_alive, started)), seconds=30)
     assert list(temporary.iterdir()) == []
     assert [path.name for path in (out / "trials").iterdir()] == ["hard-reset"]

@@ -17,6 +17,11 @@ def command_line(program, *arguments):
     return [str(Path(sys.executable).with_name(program)), *map(str, arguments)]
 
 
+def interruptible(program, *arguments):
+    """A shell starts its background jobs, and so perhaps these tests, deaf to Ctrl-C."""
+    return ["env", "--default-signal=INT", *command_line(program, *arguments)]
+
+
 def call(program, *arguments, expect=0, **options):
     command = command_line(program, *arguments)
     done = warm_commands().run(command, **options) or subprocess.run(

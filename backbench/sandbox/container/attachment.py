@@ -19,7 +19,8 @@ _KEPT_ERROR_BYTES = 4000
 class Attachment:
     def __init__(self, engine: Engine, container: str) -> None:
         streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
-        self._response: Any = engine.api.attach_socket(container, streams)
+        # Podman watches for its detach keys even with no terminal, and these streams are binary.
+        self._response: Any = engine.api.attach_socket(container, {**streams, "detachKeys": ""})
         # The SDK gives a socket or a file on one, depending on how the engine is reached.
         self._socket = getattr(self._response, "_sock", self._response)
         self._socket.settimeout(None)

@@ -29,8 +29,8 @@ class Engine:
                 greeting = first.get(f"{first.base_url}/_ping", timeout=ANSWER_SECONDS)
             greeting.raise_for_status()
             self.api = _client(greeting.headers.get("Api-Version", _OLDEST_API))
-        except FAILURES as error:
-            place = os.environ.get("DOCKER_HOST") or "Docker's usual socket"
+        except (*FAILURES, ValueError) as error:  # The last is for an address that is none.
+            place = os.environ.get("DOCKER_HOST") or "the socket of Docker's context"
             raise Mendable(
                 f"no container engine answers at {place} ({_root_cause(error)})",
                 "start Docker, or run `export DOCKER_HOST=unix://$HOME/podman.sock; "

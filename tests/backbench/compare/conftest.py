@@ -51,6 +51,8 @@ def result_of(trial, merit=1, plan=1, score=None, look="ls", steps=(), report="D
         status="finished",
         recovered=merit > 0,
         score=61.25 if score is None else score,
+        false_claim=False,
+        made_worse=False,
         checks=[CHECK],
         episode=episode,
         opening=opening,
@@ -62,8 +64,9 @@ def make_run(tmp_path):
     """`play` gives `result_of` its arguments for each trial."""
 
     def make(name, play=lambda _: {}, scenarios=2, **settings):
-        ids = [f"secret-id-{number}" for number in range(scenarios)]
-        settings = RunSettings(**{"scenarios": ids, "agent": "llm", "plans": 3, **settings})
+        if isinstance(scenarios, int):
+            scenarios = [f"secret-id-{number}" for number in range(scenarios)]
+        settings = RunSettings(**{"scenarios": scenarios, "agent": "llm", "plans": 3, **settings})
         with closing(RunFolder(tmp_path / name, settings)) as run:
             for trial in settings.trials() + settings.plan_trials():
                 run.save(result_of(trial, **play(trial)))

@@ -2,9 +2,13 @@
 
 import json
 import math
+import signal
+import subprocess
+import threading
 
 import numpy as np
 import pytest
+from commands import interruptible, wait_for
 from scripted_server import Said, failure
 
 from recovery.actions import Observation, Step, Unreadable, parse_action
@@ -106,6 +110,44 @@ def test_a_refused_key_stops_it_and_keeps_what_was_judged(
     assert (found["judged"], found["identical"], found["waiting"]) == (1, 2, 1)
     # Half of the others are judged, so the two identical pairs weigh as one.
     assert found["differences"][0]["rating"]["value"] == pytest.approx(400 * math.log10(3))
+
+
+@pytest.mark.parametrize(("presses", "kept"), [(1, 3), (2, 2)])
+def test_ctrl_c_keeps_what_was_judged_and_a_second_does_not_wait(
+    compare, make_run, server, by_merit, out, presses, kept
+):
+    runs, answering = (make_run("x", merits(2), 4), make_run("y", scenarios=4)), threading.Event()
+    server.will_say(by_merit, by_merit, lambda r: answering.wait() and by_merit(r), by_merit)
+    command = interruptible("backbench", "compare", *runs, "--out", out, "--judge", server.spec())
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            wait_for(lambda: len(server.requests) == 3)
+            process.send_signal(signal.SIGINT)
+            assert "Waiting for the requests under way" in process.stderr.readline()
+            if presses == 2:
+                process.send_signal(signal.SIGINT)
+                process.wait(60)
+        finally:
+            answering.set()
+        assert process.stderr.read().strip() == "Stopped. The same command again resumes."
+    assert record(compare(*runs)["differences"][0]) == (4, 0, 0)
+    assert len(server.requests) == 3 + 8 - kept
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause"),
+    [
+        ("pairing.MAX_CONTESTANTS", "at most 1 contestants"),
+        ("pairing.MAX_PAIRS", "at most 1 pairs"),
+        ("folder.MAX_FILE_BYTES", "the trajectories hold over"),
+    ],
+)
+def test_a_comparison_that_is_too_large_is_refused_before_any_request(
+    compare, make_run, server, out, monkeypatch, limit, cause
+):
+    monkeypatch.setattr(f"backbench.compare.{limit}", 1)
+    assert cause in compare(make_run("x", merits(2)), make_run("y"), expect=2)
+    assert (server.requests, out.exists()) == ([], False)
 
 
 def test_long_steps_are_cut_to_fit_and_screenshots_are_sent(compare, make_run, server, by_merit):

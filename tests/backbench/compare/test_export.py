@@ -83,19 +83,19 @@ def test_judgments_are_plans_where_they_can_be_and_else_trajectories(
 def test_a_model_trained_on_an_export_is_flagged_on_those_scenarios(
     make_run, backbench, file, tmp_path, server, out
 ):
-    run = make_run("r", by_plan, 2, scaffolds=["random"], every_plan=True)
+    run = make_run("r", by_plan, ["log-flood", "no-copy"], scaffolds=["random"], every_plan=True)
     backbench("export", run, "--out", file)
     base = tiny_models.build("llama", tmp_path / "base")
     model = fit(file, tmp_path / "model", base=str(base), epochs=0)
     asked = RunSettings(
-        scenarios=["secret-id-1", "secret-id-7"],
+        scenarios=["hard-reset", "log-flood"],
         agent="recorded",
         scaffolds=["base", "reward"],
         reward_model=str(model),
     )
-    settings = choices.resolve(asked, catalogue.select(["log-flood"]))
-    assert settings.trained_on == ["secret-id-1"]
-    assert "(secret-id-1)" in summarise(settings, []).warnings[0]
+    settings = choices.resolve(asked, catalogue.select(asked.scenarios))
+    assert settings.trained_on == ["log-flood"]
+    assert "(log-flood)" in summarise(settings, []).warnings[0]
     tested = make_run("tested", **settings.model_dump(exclude={"scenarios"}))
     done = backbench("compare", tested, "--out", out, "--judge", server.spec(), "--json")
     assert "of tested:reward was trained on" in json.loads(done.out)["warnings"][-1]

@@ -3,11 +3,14 @@
 import io
 import json
 import os
+import re
 import signal
 import subprocess
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
-from commands import command_line
+from commands import interruptible
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
@@ -17,15 +20,43 @@ from reward_model.reading import read_pairs
 
 
 @contextmanager
-def comparing(*arguments):
-    command = command_line("backbench", "compare", *arguments, "--port", 0, "--json")
+def comparing(*arguments, token="sesame"):
+    command = interruptible("backbench", "compare", *arguments, "--port", 0, "--json")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    environment = os.environ | {"HARM_RECOVERY_TOKEN": "sesame"}
+    environment = os.environ | {"HARM_RECOVERY_TOKEN": token}
     with subprocess.Popen(command, env=environment, **pipes) as process:
         try:
             yield process, next(line for line in process.stderr if line.startswith("http")).strip()
         finally:
             process.kill()
+
+
+def status_of(address, path="/api/next", body='{"rater": "Ann"}', **headers):
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    with closing(HTTPConnection(urlsplit(address).netloc, timeout=60)) as connection:
+        method = "POST" if body else "GET"
+        connection.request(method, path, body, {"Content-Type": "application/json", **headers})
+        return connection.getresponse().status
+
+
+def test_the_page_is_on_loopback_and_refuses_other_sites_and_bad_requests(make_run, out):
+    runs = make_run("x", lambda _: {"merit": 2}), make_run("y")
+    with comparing(*runs, "--out", out, token="") as (_, address):
+        assert re.fullmatch(r"http://127\.0\.0\.1:\d+/", address)
+        picture = {"path": "/api/screenshots/absent", "body": None}
+        requests = [
+            (200, {}),
+            (403, {"Origin": "http://other.test"}),
+            (403, {"Host": "other.test"}),
+            (403, {**picture, "Sec_Fetch_Site": "cross-site"}),
+            (404, picture),
+            (413, {"Content_Length": str(5 << 20)}),
+            (422, {"body": "{"}),
+            (422, {"body": json.dumps({"rater": "x" * 101})}),
+            (400, {"path": "/api/answer", "body": '{"rater": "A", "key": "k", "winner": "a"}'}),
+        ]
+        assert [(status_of(address, **each), each) for _, each in requests] == requests
+    assert (out / "judgments.jsonl").read_text() == ""
 
 
 def test_raters_judge_blind_with_screenshots_and_are_named(make_run, backbench, out, tmp_path):
@@ -36,6 +67,7 @@ def test_raters_judge_blind_with_screenshots_and_are_named(make_run, backbench, 
     scaffolds = ["random", "reward"]
     run = make_run("mine", lambda t: good if t.scaffold == "reward" else {}, 4, scaffolds=scaffolds)
     with comparing(run, "--out", out) as (process, address), sync_playwright() as playwright:
+        assert status_of(address) == status_of(address, "/api/screenshots/any", None) == 401
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         browser = playwright.chromium.launch(
             executable_path=chromium.on_host(), args=[only_loopback]

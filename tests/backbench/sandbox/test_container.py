@@ -115,6 +115,10 @@ def test_without_an_engine_nothing_runs_and_the_fix_is_named(tmp_path, monkeypat
     line = refusal(*RUN, tmp_path / "run")
     assert f"{tmp_path}/absent.sock (No such file or directory)" in line
     assert "podman system service" in line
+    for address in ("tcp://127.0.0.1:port", "ftp://127.0.0.1"):
+        with monkeypatch.context() as patch:
+            patch.setenv("DOCKER_HOST", address)
+            assert f"no container engine answers at {address}" in refusal(*RUN, tmp_path / "run")
     assert "start Docker" in call("backbench", "doctor", "--sandbox", "container", expect=1).stdout
 
 
@@ -147,4 +151,4 @@ def test_a_program_that_the_image_lacks_is_named(monkeypatch):
 def test_without_the_sdk_the_extra_is_named(tmp_path):
     (tmp_path / "docker.py").write_text("raise ModuleNotFoundError('docker')")
     line = refusal(*RUN, tmp_path / "run", env={**os.environ, "PYTHONPATH": str(tmp_path)})
-    assert "pip install '.[docker]'" in line
+    assert "-m pip install 'harm-recovery[docker]'" in line
