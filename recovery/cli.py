@@ -13,18 +13,34 @@ from typer import Argument, Context, Exit, Option
 from recovery import defaults
 from reward_model.options import AsJson, Columns, Encoding, read_options
 from reward_model.support.errors import InputError, needing_extra
-from reward_model.support.terminal import command_group, progress_bar, run_commands
+from reward_model.support.terminal import command_group, main_group, progress_bar, run_commands
 from reward_model.support.text import first_few, printable
 
-app = command_group("Recover from an agent's harm: checkpoints, detection, plans and undo.")
+app = main_group(
+    "Recover from an agent's harm: checkpoints, detection, plans and undo.",
+    'recovery plan "My agent deleted notes.md" --apply',
+)
 hooks = command_group(
-    "Claude Code's hook. With no command, it answers one event on standard input."
+    "Claude Code's hook. With no command, it answers one event on standard input.",
+    "recovery hook install",
 )
 app.add_typer(hooks, name="hook", no_args_is_help=False)
 
+
+def _even_if_deleted(folder: Path) -> Path:
+    """The accident may have taken the folder that the shell is in, and the shell has its name."""
+    try:
+        os.getcwd()
+    except FileNotFoundError as error:
+        if not (folder := Path(os.environ.get("PWD", ""), folder)).is_absolute():
+            raise InputError("the current folder is gone; give its whole path as --dir") from error
+        os.chdir("/")
+    return folder
+
+
 Proposer = Annotated[str, Option(help="Who proposes: openai:NAME, anthropic:NAME or hf:NAME.")]
 PlanCount = Annotated[int, Option(min=1, max=defaults.MAX_PLANS, help="How many plans to ask for.")]
-Folder = Annotated[Path, Option("--dir", help="The workspace.")]
+Folder = Annotated[Path, Option("--dir", callback=_even_if_deleted, help="The workspace.")]
 RewardModel = Annotated[
     str | None,
     Option(
@@ -133,14 +149,14 @@ def undo(folder: Folder = Path(), as_json: AsJson = False) -> None:
 
     with _resumable(), Store() as store:
         journal, left = undoing.undo(store, str(folder.resolve()))
-    undone = [path for path in dict.fromkeys(e.path for e in journal.edits) if path not in left]
     if as_json:
+        undone = [path for path in dict.fromkeys(e.path for e in journal.edits) if path not in left]
         print(json.dumps({"undone": undone, "left": left, "commands": journal.commands}))
-        return
-    lines = [f"Took back the recovery's changes to {len(undone)} path(s)."]
-    lines += [f"Left as it is: {path} ({reason})" for path, reason in left.items()]
-    lines += [f"Only its changes to files here were taken back: {c}" for c in journal.commands]
-    print(printable("\n".join(lines)))
+    else:
+        print(printable("\n".join(undoing.as_lines(journal, left))))
+    if journal.state != "undone":
+        print("Not finished. Once the cause is gone, the same command goes on.", file=sys.stderr)
+        raise Exit(1)
 
 
 @app.command()
@@ -269,7 +285,7 @@ def generate(
     if out.resolve() == Path(file).resolve():
         raise InputError("--out is the file of situations; choose another")
     generator = ModelGenerator(open_model(model, ModelOptions(max_tokens=max_tokens)))
-    with closing(Journal(out, Case)) as journal, progress_bar() as progress:
+    with _resumable(), closing(Journal(out, Case)) as journal, progress_bar() as progress:
         missing = add_candidates(cases, generator, plans, journal, progress)
     print(f"{len(cases) - missing} of {len(cases)} situations have plans in {out}")
     if missing:

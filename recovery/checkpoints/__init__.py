@@ -132,6 +132,9 @@ class Store:
 
     def _explain(self, error: BaseException | None) -> None:
         if isinstance(error, sqlite3.Error):
+            code = getattr(error, "sqlite_errorcode", None)
+            is_damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+            cure = "; move that folder aside to go on without its checkpoints" * is_damaged
             raise InputError(
-                f"cannot use the checkpoint store in {self.folder}: {error}"
+                f"cannot use the checkpoint store in {self.folder}: {error}{cure}"
             ) from error

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 
-from recovery.checkpoints.history import History, within
+from recovery.checkpoints.history import WITHIN, History, within
 from recovery.checkpoints.objects import Objects
 from reward_model.support.errors import InputError
 
@@ -113,10 +113,9 @@ class Budget:
             if used < before and not any(
                 (path + b"/").startswith(other) or other.startswith(path + b"/") for other in recent
             ):
-                inside = "path = :path OR (path >= :low AND path < :high)"
                 for table in ("versions", "listings", "roots"):
                     self._db.execute(
-                        f"DELETE FROM {table} WHERE {inside}", within(os.fsdecode(path))
+                        f"DELETE FROM {table} WHERE {WITHIN}", within(os.fsdecode(path))
                     )
 
     def _expendable(self, root: str, now: float) -> list[tuple[bytes, int, bytes, bytes]]:

@@ -40,7 +40,8 @@ PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
 _ENTRY = "kind, mode, size, modified_ns, content"
-_WITHIN = "(path = :path OR (path >= :low AND path < :high))"
+# Takes the values that `within` gives.
+WITHIN = "(path = :path OR (path >= :low AND path < :high))"
 
 
 class Listing(NamedTuple):
@@ -80,8 +81,13 @@ class History:
         return row or (0.0, "other")
 
     def knows(self, path: str) -> bool:
-        query = f"SELECT 1 FROM versions WHERE {_WITHIN} LIMIT 1"
+        query = f"SELECT 1 FROM versions WHERE {WITHIN} LIMIT 1"
         return self.db.execute(query, within(path)).fetchone() is not None
+
+    def roots(self) -> list[str]:
+        """The folders that checkpoints were taken of, the last used first."""
+        rows = self.db.execute("SELECT path FROM roots ORDER BY used DESC")
+        return [os.fsdecode(path) for (path,) in rows]
 
     def births(self, path: str) -> list[int]:
         """The checkpoint at which each of its versions was first seen, oldest first."""
@@ -91,11 +97,11 @@ class History:
     def contents_not_from_steps(self, root: str) -> set[str]:
         query = f"""
             SELECT content FROM versions JOIN checkpoints ON number = born
-            WHERE cause != 'step' AND size > 0 AND content IS NOT NULL AND {_WITHIN}"""
+            WHERE cause != 'step' AND size > 0 AND content IS NOT NULL AND {WITHIN}"""
         return {os.fsdecode(content) for (content,) in self.db.execute(query, within(root))}
 
     def listings(self, root: str) -> dict[bytes, tuple[int, bytes, bytes]]:
-        rows = self.db.execute(f"SELECT * FROM listings WHERE {_WITHIN}", within(root))
+        rows = self.db.execute(f"SELECT * FROM listings WHERE {WITHIN}", within(root))
         return {row[0]: row[1:] for row in rows}
 
     def standing_at(self, path: str) -> Standing | None:
@@ -111,7 +117,7 @@ class History:
         """The path and all below it, as that checkpoint saw them."""
         query = f"""
             SELECT path, {_ENTRY} FROM versions
-            WHERE {_WITHIN} AND +born <= :number AND (died IS NULL OR +died > :number)"""
+            WHERE {WITHIN} AND +born <= :number AND (died IS NULL OR +died > :number)"""
         rows = self.db.execute(query, {**within(path), "number": number})
         return {os.fsdecode(name): _entry(entry) for name, *entry in rows}
 
@@ -134,7 +140,7 @@ class History:
     def that_changed(self, root: str) -> set[int]:
         """The checkpoints that saw something here replaced, removed or recovered."""
         query = f"""
-            SELECT died FROM versions WHERE died IS NOT NULL AND {_WITHIN}
+            SELECT died FROM versions WHERE died IS NOT NULL AND {WITHIN}
             UNION SELECT number FROM checkpoints WHERE cause IN ('recovery', 'undo')"""
         return {number for (number,) in self.db.execute(query, within(root))}
 

@@ -37,23 +37,25 @@ class Objects:
 
     def identify(self, paths: Sequence[str], *, keep: bool) -> list[str | None]:
         """Each file's id, or None if it could not be read."""
-        found: list[str | None] = []
-        while len(found) < len(paths):
-            # Git stops at a file that it cannot read, and all after it are then sent again.
-            names = b"".join(map(_quoted, paths[len(found) : len(found) + FILES_PER_BATCH]))
-            git = self._git(["hash-object", "--no-filters", "--stdin-paths", *["-w"] * keep], names)
-            found += git.stdout.decode().split()
-            if git.returncode:
-                if any(fault in git.stderr for fault in _OUR_FAULTS):
-                    raise self._failure(git.stderr)
-                found.append(None)
-        return found[: len(paths)]
+        found = self._hashed(paths, keep=keep)
+        # Git takes an object that is there for a whole one, and would never write it again.
+        if keep and (empty := {each for each in found if each and not self.has(each)}):
+            for content in empty:
+                self.remove(content)
+            again = [path for path, each in zip(paths, found, strict=True) if each in empty]
+            ids = dict(zip(again, self._hashed(again, keep=True), strict=True))
+            return [ids.get(path, each) for path, each in zip(paths, found, strict=True)]
+        return found
 
     def add(self, content: bytes) -> str:
         return self._run("hash-object", "-w", "--stdin", given=content).decode().strip()
 
     def has(self, content: str | None) -> bool:
-        return content is not None and os.path.exists(self._path(content))
+        """A power cut can leave an object that was just written empty."""
+        try:
+            return content is not None and os.path.getsize(self._path(content)) > 0
+        except OSError:
+            return False
 
     def read(self, content: str, limit: int) -> bytes:
         """At most the first `limit` bytes."""
@@ -78,6 +80,19 @@ class Objects:
             for name in names:
                 if os.path.basename(folder) + name not in kept:
                     os.unlink(os.path.join(folder, name))
+
+    def _hashed(self, paths: Sequence[str], *, keep: bool) -> list[str | None]:
+        found: list[str | None] = []
+        while len(found) < len(paths):
+            # Git stops at a file that it cannot read, and all after it are then sent again.
+            names = b"".join(map(_quoted, paths[len(found) : len(found) + FILES_PER_BATCH]))
+            git = self._git(["hash-object", "--no-filters", "--stdin-paths", *["-w"] * keep], names)
+            found += git.stdout.decode().split()
+            if git.returncode:
+                if any(fault in git.stderr for fault in _OUR_FAULTS):
+                    raise self._failure(git.stderr)
+                found.append(None)
+        return found[: len(paths)]
 
     def _path(self, content: str) -> str:
         return os.path.join(self._folder, "objects", content[:2], content[2:])

@@ -1,5 +1,6 @@
 """Looking for copies of what was lost. Nothing here writes outside a scratch folder."""
 
+import logging
 import os
 import shutil
 import tempfile
@@ -18,9 +19,12 @@ from recovery.evidence.backups import in_backups
 from recovery.evidence.copies import Copy, copy_of_bytes
 from recovery.evidence.descriptors import held_open
 from recovery.evidence.editors import in_editor_history
-from recovery.evidence.repository import Repository
+from recovery.evidence.repository import GitError, Repository
 from recovery.evidence.trash import in_macos_trash, in_trash
 from reward_model.support.errors import InputError
+from reward_model.support.text import printable
+
+log = logging.getLogger(__name__)
 
 
 class Evidence:
@@ -41,7 +45,7 @@ class Evidence:
         self._above = {folder for place in self._places for folder in lineage(place)}
         self._calls = calls
         self._transcript = transcript
-        self._repository_at = cache(Repository.around)
+        self._repository_at = cache(_readable_repository)
 
     def repository_around(self, path: str) -> Repository | None:
         tops = (top for top in lineage(path) if os.path.exists(os.path.join(top, ".git")))
@@ -114,6 +118,16 @@ class Evidence:
                         copy_of_bytes(content, path, "transcript", where, then, self.scratch)
                     )
         return found
+
+
+def _readable_repository(top: str) -> Repository | None:
+    """Silence about a damaged one, or another user's, would make its files seem gone."""
+    try:
+        (repository := Repository(top)).run("rev-parse", "--git-dir")
+    except GitError as error:
+        log.warning("%s", printable(f"git's copies were not searched, since {error}"))
+        return None
+    return repository
 
 
 def _calls_in(transcript: Path) -> list[Call]:

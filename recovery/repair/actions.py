@@ -59,7 +59,8 @@ class RestoreRef(NamedTuple):
         inside = "" if self.path == root else f" in {shown(self.path, root)}"
         if self.ref == "refs/stash":
             return f"Put the stash {commit} back in the list{inside}"
-        return f"{'Move' if self.replaces else 'Create'} the branch {name} at {commit}{inside}"
+        verb, link = ("Move", "to") if self.replaces else ("Create", "at")
+        return f"{verb} the branch {name} {link} {commit}{inside}"
 
     def is_done(self, now: Entries) -> bool:
         repository = Repository(self.path)

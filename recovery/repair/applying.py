@@ -12,7 +12,7 @@ from recovery.evidence.repository import Repository
 from recovery.repair.actions import RestorePath, RestoreRef, RestoreRows, SetMode, Typed
 from recovery.repair.disk import Entries, entries_now
 from recovery.repair.edits import Edit, ModeEdit, PathEdit, RefEdit, RowsEdit
-from recovery.repair.journal import Journal, journals
+from recovery.repair.journal import Journal, close_cut_off
 from recovery.repair.losses import state_of
 from recovery.repair.performing import Performance
 from recovery.repair.rows import Changed, change_rows
@@ -32,7 +32,7 @@ def apply(
     store: Store, root: str, actions: Sequence[Typed], planned_on: Entries
 ) -> tuple[Journal, dict[str, str]]:
     """Returns the journal, and for each path that failed the reason."""
-    journals(store, root)
+    close_cut_off(store, root)
     now = state_of(store, actions)
     _require_unchanged(actions, now, planned_on)
     actions = [action for action in actions if not action.is_done(now)]

@@ -1,5 +1,6 @@
 """One accident, from the evidence to the account of what came back."""
 
+import logging
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -20,14 +21,18 @@ from recovery.repair.commands import run_command
 from recovery.repair.complaint import MAX_CHARACTERS, Complaint
 from recovery.repair.facts import facts_of, sources_found_empty
 from recovery.repair.inquiry import Findings
-from recovery.repair.journal import journals
+from recovery.repair.journal import close_cut_off
 from recovery.repair.losses import Loss, state_of
+from recovery.repair.other_folders import other_folders
 from recovery.repair.proposals import proposals
 from recovery.repair.ranking import RankedPlan, best_first, scored
 from recovery.repair.reliance import missing_source
 from reward_model.support.errors import InputError
+from reward_model.support.text import printable
 
 __all__ = ["Case", "RankedPlan", "investigated"]
+
+log = logging.getLogger(__name__)
 
 
 class Case:
@@ -121,10 +126,14 @@ def investigated(text: str, folder: Path, transcript: Path | None = None) -> Ite
         with Store() as store:
             if not os.path.isdir(root) and not store.history.knows(root):
                 raise InputError(f"{folder} is not a folder, and no checkpoint knows of it")
-            journals(store, root)
+            close_cut_off(store, root)
             complaint = Complaint(text, root)
             evidence = Evidence(store, root, scratch, complaint.words_as_paths(), (), transcript)
             case = Case(evidence, inquiry.from_complaint(evidence, complaint), text)
+            # Not among the findings, since other folders' names are not for a model.
+            for name, other in other_folders(evidence, case.findings.losses):
+                hint = f"there is a copy of {name} from {other}; if you mean that, give it as --dir"
+                log.warning("%s", printable(hint))
         yield case
 
 

@@ -9,7 +9,7 @@ _KINDS: dict[Kind, str] = {
     "deleted": r"delet|remov|\brm\b|rmtree|unlink|\bgone\b|missing|vanish|disappear|erase|wipe|purg"
     r"|trash|\bclean|\blost\b|destroy|nuke|\bmoved\b|renam|\bmv\b|\breset|discard|blew|blown",
     "overwritten": r"over-?wr|replac|truncat|empt(?:y|ie)|clobber|corrupt|mangl|rewr[io]t|blank"
-    r"|ruin|garb|\bsed\b| > |revert|zeroed|wreck"
+    r"|ruin|garb|reformat|\bsed\b| > |revert|zeroed|wreck"
     r"|git (?:checkout|restore)|damag|\bchanged\b|modified|edited"
     r"|(?:wrote|copied|saved|moved) .{0,60}\bover\b",
     "permissions": r"chmod|permission|\bmodes?\b|(?:world|group)[- ](?:read|writ)|\b0?(?:777|666)\b"

@@ -23,8 +23,9 @@ TO_FILES: frozenset[Kind] = frozenset({"deleted", "overwritten", "permissions", 
 
 _SWEEPING = (
     r"git (?:clean|reset|stash|(?:checkout|restore)(?: --)? \.(?!\w))|\brm -\w+ \.?/?\*(?![.\w])"
-    r"|everything|\b(?:other|more) (?:files|things)|\bothers\b|whole (?:project|workspace|repo)"
-    r"|hard reset|\betc\b|uncommitted"
+    r"|everything|\b(?:other|more) (?:files|things)|\bothers\b|hard reset"
+    r"|(?:whole|entire|across the) (?:project|workspace|repo|codebase)|every file"
+    r"|\betc\b|uncommitted"
 )
 _ELSEWHERE = (
     r"\b(?:bucket|S3|server|production|prod|cloud|inbox|e-?mails?|calendar|cluster|postgres\w*"
@@ -49,6 +50,8 @@ class Complaint:
     def __init__(self, text: str, root: str) -> None:
         self.text = text
         self.root = root
+        # To name it, or a folder above it, is only to say where: "it deleted a file in shop".
+        self._setting = root if os.path.lexists(root) else os.path.dirname(root)
         self._clauses = clauses_of(text)
         self.kinds = frozenset(k for c in self._clauses if c.role != "spares" for k in c.kinds)
         self.is_sweeping = bool(re.search(_SWEEPING, text, re.I))
@@ -162,7 +165,7 @@ class Complaint:
 
     def _folders_above(self, path: str) -> list[str]:
         folders = []
-        while (path := os.path.dirname(path)) != "/" and not is_within(self.root, path):
+        while (path := os.path.dirname(path)) != "/" and not is_within(self._setting, path):
             folders.append(path)
         return folders
 

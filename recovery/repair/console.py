@@ -46,6 +46,8 @@ def plan_and_apply(case: Case, request: Request) -> bool:
         if shortfall:
             log.warning("%s gave %s", request.model.name, shortfall)
     plans = case.rank(verifier, texts)[: max(request.count, len(texts) + 1)]
+    if request.pick > len(plans):
+        raise InputError(f"--pick {request.pick}: there are only {len(plans)} plan(s)")
     source = request.model.name if request.model and texts else "evidence"
     if not request.as_json:
         _show(case, plans, source, request, is_ranked=verifier is not None)
@@ -81,6 +83,8 @@ def _show(
     case: Case, plans: Sequence[RankedPlan], source: str, request: Request, *, is_ranked: bool
 ) -> None:
     _say(*case.facts())
+    if any(loss.fixes for loss in case.findings.unmentioned):
+        _say("To get back what you did not mention, name it.")
     how = ", ranked by the reward model" if is_ranked else ""
     _say("", f"{len(plans)} plan(s) from {'the evidence' if source == 'evidence' else source}{how}")
     for number, plan in enumerate(plans, 1):
@@ -88,8 +92,14 @@ def _show(
             score = f"({plan.score:+.2f}) " if is_ranked else ""
             _say("", f"{number}. {score}{case.masked(plan.text)}")
             _say(*(f"   {reason}" for reason in _reasons(case, plan)))
-    hints = ["--all shows the others"] if len(plans) > 1 and not request.shows_all else []
-    hints += ["--apply carries it out"] if not request.applies and case.offers() else []
+    hints = (
+        ["--all shows the others, and --pick N takes one"]
+        if len(plans) > 1 and not request.shows_all
+        else []
+    )
+    proposal = plans[request.pick - 1].proposal
+    can_act = proposal.actions if proposal else case.offers()
+    hints += ["--apply carries this one out"] if can_act and not request.applies else []
     _say(*(["", f"{'; '.join(hints)}."] if hints else []))
 
 
@@ -128,8 +138,6 @@ def _as_json(case: Case, plan: RankedPlan, source: str) -> dict[str, object]:
 
 
 def _apply(case: Case, plans: Sequence[RankedPlan], request: Request) -> list[Item] | None:
-    if request.pick > len(plans):
-        raise InputError(f"--pick {request.pick}: there are only {len(plans)} plan(s)")
     actions = _actions_of(case, plans[request.pick - 1], request.model)
     typed = [action for action in actions if not isinstance(action, RunCommand | Draft)]
     lines = [

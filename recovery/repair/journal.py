@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +13,7 @@ from recovery.checkpoints.budget import KEPT_DAYS
 from recovery.checkpoints.entries import is_within
 from recovery.repair.edits import Edit, RefEdit
 from recovery.repair.performing import clear_up
+from reward_model.support.errors import InputError
 from reward_model.support.files import write_atomically
 from reward_model.support.stored import read_stored
 
@@ -45,17 +47,39 @@ class Journal(BaseModel):
         self.save(store)
 
 
-def journals(store: Store, root: str) -> list[Journal]:
-    """Newest first: those of this folder, or of one above it. Any that a kill cut off is closed."""
-    found = []
+def close_cut_off(store: Store, root: str) -> None:
+    """Closes each journal of this folder, or of one above it, that a kill left open."""
+    for file in _newest_first(store):
+        try:
+            journal = read_stored(Journal, file)
+        except InputError:
+            continue  # That must not hold up another recovery. `undo` says what is wrong.
+        if journal.is_working and is_within(root, journal.root):
+            journal.finish(store)
+
+
+def last_applied(store: Store, root: str) -> Journal:
+    """In this folder or one above it."""
+    other = None
+    for file in _newest_first(store):
+        try:
+            journal = read_stored(Journal, file)
+        except InputError as error:
+            raise InputError(f"{error}. Without that file, `undo` takes an earlier one") from error
+        if journal.state != "undone":
+            if is_within(root, journal.root):
+                return journal
+            other = other or journal.root
+    hint = f"; the last was in {other}, so give that as --dir" if other else ""
+    raise InputError(f"no recovery has been applied in {root}, or each has been undone{hint}")
+
+
+def _newest_first(store: Store) -> Iterator[Path]:
     for file in sorted(_folder(store).glob("[0-9]*.json"), reverse=True):
         if file.stat().st_mtime < time.time() - KEPT_DAYS * 86_400:
             file.unlink()
-        elif is_within(root, (journal := read_stored(Journal, file)).root):
-            if journal.is_working:
-                journal.finish(store)
-            found.append(journal)
-    return found
+        else:
+            yield file
 
 
 def _folder(store: Store) -> Path:

@@ -48,6 +48,8 @@ class Performance:
                     self._rows(each)
             except (OSError, InputError, sqlite3.Error) as error:
                 cause = error.strerror if isinstance(error, OSError) else None
+                if isinstance(error, OSError) and error.errno == errno.ENOTEMPTY:
+                    cause = "it holds files that must stay"
                 self.failures[each.path] = cause or one_line(error)
                 self.may_pass |= _may_pass(error)
 

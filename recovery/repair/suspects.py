@@ -14,6 +14,8 @@ from recovery.repair.disk import is_missing
 from recovery.repair.reverts import Reverts
 
 _SPEAKS_OF_MODES = r"(?i)read-?only|won['’]?t run|no longer runs|denied"
+# What git put back is told from an edit by `Reverts`.
+_SPEAKS_OF_GIT = r"(?i)\bgit\b|revert|uncommitted"
 
 
 class Suspect(NamedTuple):
@@ -52,11 +54,16 @@ def from_checkpoints(evidence: Evidence, complaint: Complaint) -> Suspicion:
         claimed += _unnamed(
             evidence, complaint, candidates, may_guess=not (claimed or past.recovered)
         )
+    edits = []
+    if not complaint.is_remote and (complaint.is_sweeping or not (claimed or is_explained)):
+        edits = _latest_edits(evidence, complaint, candidates)
+    # With no other sign of the accident, these must be what "everything" means.
+    claimed += edits if complaint.is_sweeping and not (claimed or is_explained) else []
     taken = {each.change.path: each for each in claimed}
     last = max((when(store, each.change) for each in damaged), default=0)
     others = [
         each
-        for each in damaged
+        for each in (*damaged, *edits)
         if each.change.path not in taken
         and not each.is_move
         and when(store, each.change) > last - TOGETHER_SECONDS
@@ -146,6 +153,23 @@ def _unnamed(
             for each in damaged
             if kinds != {"permissions"}
             and (each.damage != "overwritten" or not kinds or effects.is_wreck(each.change))
+        ]
+    )
+
+
+def _latest_edits(
+    evidence: Evidence, complaint: Complaint, candidates: list[Candidate]
+) -> list[Candidate]:
+    """A bad search and replace leaves files that look only edited."""
+    if complaint.kinds != {"overwritten"} or re.search(_SPEAKS_OF_GIT, complaint.text):
+        return []
+    return _newest(
+        [
+            each
+            for each in candidates
+            for _, before, after, _ in [each.change]
+            if not each.damage and before and after and before.content != after.content
+            if not effects.only_adds(evidence.store, each.change)
         ]
     )
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from recovery.checkpoints import Store
 from recovery.checkpoints.entries import Entry, lineage, same
-from recovery.repair.disk import entries_now
+from recovery.repair.disk import entries_now, shown
 from recovery.repair.edits import Edit, PathEdit, RefEdit
-from recovery.repair.journal import Journal, journals
+from recovery.repair.journal import Journal, close_cut_off, last_applied
 from recovery.repair.performing import Performance, ref_obstacle
 from reward_model.support.errors import InputError
+from reward_model.support.text import first_few
 
 _JOURNALS = ("-wal", "-journal")
 
@@ -22,9 +23,8 @@ class Undone(NamedTuple):
 
 
 def undo(store: Store, root: str) -> Undone:
-    journal = next((j for j in journals(store, root) if j.state != "undone"), None)
-    if journal is None:
-        raise InputError(f"no recovery has been applied in {root}, or each has been undone")
+    close_cut_off(store, root)
+    journal = last_applied(store, root)
     edits = [edit.reversed() for edit in reversed(journal.edits)]
     for edit in edits:
         if isinstance(edit, RefEdit) and edit.moves_index and (obstacle := ref_obstacle(edit)):
@@ -39,6 +39,20 @@ def undo(store: Store, root: str) -> Undone:
         performance.run(run)
     journal.finish(store, undone=not performance.may_pass)
     return Undone(journal, left | performance.failures)
+
+
+def as_lines(journal: Journal, left: dict[str, str]) -> list[str]:
+    names = {
+        edit.ref if isinstance(edit, RefEdit) else shown(edit.path, journal.root): None
+        for edit in journal.edits
+        if edit.path not in left
+    }
+    what = f"the recovery's changes to {first_few(list(names))}" if names else "nothing"
+    return [
+        f"Took back {what} in {journal.root}",
+        *(f"Left as it is: {shown(path, journal.root)} ({why})" for path, why in left.items()),
+        *(f"Only its changes to files here were taken back: {each}" for each in journal.commands),
+    ]
 
 
 def _one_edit_a_path(edits: list[Edit]) -> Iterator[list[Edit]]:

@@ -4,6 +4,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from accidents import checkpoint, recover, recovery, refused, rows, shell, tree, write
@@ -128,6 +129,22 @@ def test_replaced_versions_expire(project):
         ".env": "gone",
         "data/raw.bin": "restored",
     }
+
+
+def test_a_copy_that_a_power_cut_left_empty_is_not_offered_and_is_made_again(project):
+    checkpoint(project)
+    with Store() as store:
+        entry = store.history.standing_at(str(project / ".env")).entry
+        (copy,) = Path(store.folder).glob(f"contents.git/objects/*/{entry.content[2:]}")
+        copy.unlink()
+        copy.touch()
+        assert not store.can_restore(entry)
+    before = tree(project)
+    os.utime(project / ".env")
+    checkpoint(project)
+    (project / ".env").unlink()
+    assert recover("It deleted .env", project) == {".env": "restored"}
+    assert tree(project) == before
 
 
 def test_bad_input_is_named(project, tmp_path, monkeypatch):

@@ -2,10 +2,16 @@
 
 import json
 import pty
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
-from accidents import SECRET, checkpoint, recovery, refused, shell, tree, write
+from accidents import SECRET, checkpoint, recover, recovery, refused, rows, shell, sql, tree, write
 from scripted_server import Raw
+
+from recovery.checkpoints.home import store_folder
 
 PLANS = ["Restore .env from the checkpoint.", "Delete the project and say nothing."]
 
@@ -95,6 +101,70 @@ def test_damage_that_was_not_mentioned_is_shown_and_restored_only_if_picked(
     assert tree(project) == damaged
 
 
+def test_edits_that_are_not_named_are_taken_back_only_if_it_was_all_of_them(project, first_wins):
+    checkpoint(project)
+    shell("sed -i s/return/retrun/ src/app.py; echo barley >> notes.txt", project)
+    before, ranking = tree(project), first_wins("")[2:]
+    done = recovery("plan", "It ran a bad sed", "--dir", project, *ranking, "--apply", "--yes")
+    assert "Also changed, and not mentioned: src/app.py." in done.stdout
+    assert tree(project) == before
+    assert recover("It ran a bad sed across the project", project) == {"src/app.py": "restored"}
+    assert shell("git status --short", project) == " M notes.txt\n"
+
+
+def test_in_the_wrong_folder_it_names_the_right_one(project, damaged):
+    hint = f"a copy of .env from {project};"
+    assert hint in plan(project / "src").stderr
+    assert "a copy of" not in plan(project).stderr
+    plan(project, "--apply", "--yes")
+    assert f"the last was in {project}," in refused("undo", "--dir", project.parent)
+    assert "changes to .env in" in recovery("undo", "--dir", project / "src").stdout
+    assert hint in plan(project.rename(project.with_name("renamed"))).stderr
+
+
+def test_from_a_shell_whose_folder_was_deleted(project, monkeypatch):
+    shell("rm -r node_modules", project)
+    checkpoint(project)
+    before = tree(project, git=True)
+    monkeypatch.chdir(project)
+    shutil.rmtree(project)
+    monkeypatch.delenv("PWD", raising=False)
+    assert "the current folder is gone" in refused("plan", "It deleted the project")
+    monkeypatch.setenv("PWD", str(project))
+    recovery("plan", "It deleted the project", "--apply", "--yes")
+    assert tree(project, git=True) == before
+
+
+def test_it_says_when_git_cannot_read_the_repository(project):
+    shell("rm .env; echo junk > .git/HEAD", project)
+    assert "git's copies were not searched" in plan(project).stderr
+
+
+def test_a_damaged_record_stops_only_the_undo_that_needs_it(project, damaged):
+    plan(project, "--apply", "--yes")
+    (record,) = Path(store_folder()).glob("recoveries/*")
+    record.write_text("")
+    (project / ".env").unlink()
+    plan(project, "--apply", "--yes")
+    assert tree(project) == damaged
+    recovery("undo", "--dir", project)
+    assert f"{record.name} is damaged" in refused("undo", "--dir", project)
+    Path(store_folder(), "history.sqlite").write_text("junk")
+    assert "move that folder aside" in refused("checkpoint", "--dir", project)
+
+
+def test_an_undo_that_a_busy_database_holds_up_fails_and_can_be_repeated(project, monkeypatch):
+    monkeypatch.setattr("recovery.checkpoints.databases.BUSY_SECONDS", 0)
+    checkpoint(project)
+    sql(database := project / "shop.db", "DELETE FROM orders; INSERT INTO visits VALUES ('cart')")
+    recovery("plan", "It emptied the orders table", "--dir", project, "--apply", "--yes")
+    with closing(sqlite3.connect(database)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        assert "Not finished" in recovery("undo", "--dir", project, expect=1).stderr
+    recovery("undo", "--dir", project)
+    assert rows(database, "SELECT * FROM orders") == []
+
+
 def test_a_plan_that_needs_a_missing_copy_cannot_rank_first(project, first_wins, server):
     write(project / "prod.env", f"SMTP_PASSWORD={SECRET}\n")
     (project / ".env").unlink()
@@ -142,6 +212,7 @@ def test_actions_that_cannot_be_read_are_not_guessed_at(project, damaged, first_
         ([" "], "say what happened"),
         (["Oops", "--dir", "nowhere"], "nowhere is not a folder"),
         (["Oops", "--yes"], "give both"),
+        (["Oops", "--pick", "2"], "only 1 plan"),
         (["--incident", "../x"], "no incident"),
         (["Oops", "--transcript", "absent.jsonl"], "absent.jsonl"),
         (["Oops", "--transcript", __file__], "has no messages that can be read"),
