@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-# Not the shipped model's base, which is slower: see docs/training.md.
+# Not the shipped model's base, which is slower: see docs/figures.md.
 DEFAULT_BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # The top layers of a language model serve next-token prediction; the middle ones judge better.
 DEFAULT_BASE_LAYERS = 18
