@@ -26,7 +26,7 @@ class Control(BaseModel):
     problem: str | None = None
     x: float = 0
     y: float = 0
-    kind: str = ""
+    typed: bool = False
     options: list[str] = []
 
 

@@ -2,29 +2,35 @@
 (() => {
   const later = window.setTimeout.bind(window);
   const style = window.getComputedStyle.bind(window);
+  const edit = document.execCommand.bind(document);
   const SHORT_TIMER = 1000, LONGEST_WAIT = 2000;
 
-  // Work that a person would wait for: short timers, requests and database transactions.
+  // Work that a person would wait for: short timers, frames, requests and transactions.
   const pending = new Set();
   const begin = () => {
     const work = {};
     pending.add(work);
     return () => pending.delete(work);
   };
-  let inTimer = 0;
-  window.setTimeout = (action, delay, ...rest) => {
-    // A timer that keeps setting the next is a clock, and never ends.
-    if (typeof action !== "function" || delay > SHORT_TIMER || inTimer > 1)
-      return later(action, delay, ...rest);
-    const depth = inTimer + 1;
-    const id = later(() => {
-      pending.delete(id);
-      inTimer = depth;
-      try { action(...rest); } finally { inTimer = 0; }
-    }, delay);
-    pending.add(id);
-    return id;
-  };
+  let depthNow = 0;
+  function awaitCallbacks(set, clear) {
+    const schedule = window[set].bind(window), cancel = window[clear].bind(window);
+    window[set] = (action, delay, ...rest) => {
+      // A callback that keeps setting the next is a clock, and never ends.
+      const depth = depthNow + 1;
+      if (typeof action !== "function") return schedule(action, delay, ...rest);
+      const id = schedule((...given) => {
+        pending.delete(set + id);
+        depthNow = depth;
+        try { action(...given); } finally { depthNow = 0; }
+      }, delay, ...rest);
+      if (depth <= 2 && !(delay > SHORT_TIMER)) pending.add(set + id);
+      return id;
+    };
+    window[clear] = id => { pending.delete(set + id); cancel(id); };
+  }
+  awaitCallbacks("setTimeout", "clearTimeout");
+  awaitCallbacks("requestAnimationFrame", "cancelAnimationFrame");
   const wrap = (owner, name, after) => {
     const original = owner[name];
     owner[name] = function (...given) {
@@ -37,10 +43,11 @@
     const end = begin();
     for (const event of events) target.addEventListener(event, end);
   };
-  wrap(window, "clearTimeout", (_, __, [id]) => pending.delete(id));
+  // The two kinds of timer share their numbers, so either function clears both.
+  wrap(window, "clearInterval", (_, __, [id]) => pending.delete(`setTimeout${id}`));
   wrap(window, "fetch", reply => { const end = begin(); reply.then(end, end); });
   wrap(XMLHttpRequest.prototype, "send", (_, request) => until(request, "loadend"));
-  wrap(IDBFactory.prototype, "open", request => until(request, "success", "error"));
+  wrap(IDBFactory.prototype, "open", request => until(request, "success", "error", "blocked"));
   wrap(IDBDatabase.prototype, "transaction", work => until(work, "complete", "abort"));
 
   window.navigation.addEventListener("navigate", event => {
@@ -48,15 +55,22 @@
     if (!event.destination.sameDocument) later(begin(), LONGEST_WAIT);
   });
 
-  // Gives the page's width, counting what it cuts off as well as what it scrolls to.
-  async function rest(leaveField) {
-    if (leaveField) document.activeElement?.blur();
+  const moving = () => document.getAnimations().some(each =>
+    each.playState === "running" && each.effect.getComputedTiming().endTime <= SHORT_TIMER);
+
+  // Gives the page's words, and its width with what it cuts off as well as what it scrolls to.
+  async function rest(most) {
     if (document.readyState !== "complete")
       await new Promise(wake => addEventListener("load", wake));
     const deadline = performance.now() + LONGEST_WAIT;
-    do await new Promise(wake => later(wake, pending.size ? 10 : 0));
-    while (pending.size && performance.now() < deadline);
-    return Math.max(document.documentElement.scrollWidth, document.body?.scrollWidth ?? 0);
+    // Work that began in time is waited for to its end, however busy the machine is.
+    let awaited = [...pending];
+    do {
+      await new Promise(wake => later(wake, pending.size || moving() ? 20 : 0));
+      if (performance.now() < deadline) awaited = [...pending];
+    } while (awaited.some(work => pending.has(work)) || (performance.now() < deadline && moving()));
+    const width = Math.max(document.documentElement.scrollWidth, document.body?.scrollWidth ?? 0);
+    return {width, text: text().slice(0, most)};
   }
 
   const parentOf = node => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host;
@@ -100,7 +114,7 @@
       const inner = [...children].map(read).join("");
       return node.matches("mark") ? inner : ` ${inner} `;
     };
-    return read(root).slice(0, 200000);
+    return read(root).replace(/\s+/g, " ");
   }
 
   function aimAt(target, element) {
@@ -144,17 +158,29 @@
     return ranked.slice(0, 1).map(each => each.element);
   }
 
+  // The browser's own editing, which minds a field's type and length, and sends its events.
+  function type(field, words) {
+    const key = {key: [...words].pop() ?? "Backspace", bubbles: true, composed: true};
+    field.focus();
+    field.select ? field.select() : getSelection().selectAllChildren(field);
+    field.dispatchEvent(new KeyboardEvent("keydown", key));
+    // A number field ignores letters, which would leave its old number in place.
+    if (!words || field.type === "number") edit("delete");
+    if (words) edit("insertText", false, words);
+    field.dispatchEvent(new KeyboardEvent("keyup", key));
+    field.blur();
+  }
+
   // The first candidate that can be used, with where to press it; else why the first cannot.
-  function pick(elements, row, typing) {
+  // Any `words` are typed into it, unless it is a field that is set and not typed into.
+  function pick(elements, row, words) {
     let refusal = null;
     for (const element of (row ? nearest(elements, row) : elements).slice(0, 50)) {
-      const found = {...reach(element), index: elements.indexOf(element), kind: element.type ?? ""};
+      const found = {...reach(element), index: elements.indexOf(element)};
       if (found.problem) { refusal ??= found; continue; }
-      if (typing) {
-        element.focus();
-        element.select ? element.select() : getSelection().selectAllChildren(element);
-      }
-      return {...found, options: [...(element.options ?? [])].map(option => option.label)};
+      const typed = words !== null && !/date|time|month|week|range|color/.test(element.type);
+      if (typed) type(element, words);
+      return {...found, typed, options: [...(element.options ?? [])].map(option => option.label)};
     }
     return refusal;
   }
@@ -166,5 +192,5 @@
     return shown.length ? shown.map(each => each.innerHTML + pixels(each)).join() : null;
   }
 
-  Object.defineProperty(window, "__eyes", {value: Object.freeze({rest, text, pick, drawing})});
+  Object.defineProperty(window, "__eyes", {value: Object.freeze({rest, pick, drawing})});
 })();

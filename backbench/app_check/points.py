@@ -8,7 +8,7 @@ from playwright.async_api import Browser
 
 from backbench.app_check.sites import FolderSite, Site
 from backbench.app_check.spec import Spec, Step
-from backbench.app_check.tab import new_tab
+from backbench.app_check.tab import Tab, new_tab
 from backbench.app_check.verdict import POINTS, Failed, Point, Verdict
 from backbench.app_check.visit import Visit
 
@@ -18,9 +18,10 @@ _FIRST_PORT = 8001
 async def judge(browser: Browser, files: Mapping[str, bytes], spec: Spec, verdict: Verdict) -> None:
     """Fills `verdict` point by point. Raises what fails all the remaining points."""
     async with AsyncExitStack() as opened:
-        tab = None
+        tab: Tab | None = None
         for port, point in enumerate(POINTS[1:], _FIRST_PORT):
-            tab = tab or await opened.enter_async_context(new_tab(browser, spec.allow_dialogs))
+            if tab is None:
+                tab = await opened.enter_async_context(new_tab(browser, spec.allow_dialogs))
             site, visit, started = FolderSite(files, port), Visit(tab), False
             try:
                 await visit.open(site, f"{site.origin}/{quote(spec.page)}", phone=point == "fits")

@@ -4,11 +4,11 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Locator
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from backbench.app_check.controls import Control, Kind, candidates, row_pattern
 from backbench.app_check.sites import Site
@@ -24,9 +24,9 @@ STEP_SECONDS = 15.0
 # Once a page is at rest, what is not yet so gets this long, and this many looks, to become so.
 # The looks stretch the wait on a busy machine.
 PATIENCE_SECONDS, PATIENCE_LOOKS = 1.0, 4
+MAX_CHARACTERS = 200_000
 # A pixel is allowed for rounding.
 _FITTING = range(PHONE_WIDTH + 2)
-_NOT_TYPED = ("date", "time", "datetime-local", "month", "week", "range", "color")
 _NONSENSE = re.compile(r"\b(NaN|undefined|Infinity|Invalid Date|null)\b|\[object \w+\]")
 
 Found = TypeVar("Found")
@@ -36,10 +36,17 @@ class _Disabled(Failed):
     pass
 
 
+class _View(BaseModel):
+    width: int
+    text: str
+
+
 class Visit:
     def __init__(self, tab: Tab) -> None:
         self._tab = tab
         self._page = tab.page
+        # What the page said when it was last at rest.
+        self._text = ""
 
     async def open(self, site: Site, url: str, phone: bool = False) -> None:
         async with self._step("on loading"):
@@ -63,6 +70,8 @@ class Visit:
                 known = set(self._tab.errors)
                 try:
                     await self._take(step, wrong_input)
+                    if wrong_input:
+                        _expect_sense(self._text, steps)
                 except Failed as failure:
                     # The likely cause says more than the effect alone.
                     news = [error for error in self._tab.errors if error not in known]
@@ -79,11 +88,9 @@ class Visit:
             await self._page.reload(wait_until="commit")
         else:
             await self._use(step, wrong_input)
-        await self._rest(leave_field=bool(step.fill))
+        await self._rest()
         if step.redraws:
             await self._eventually(lambda: self._drawing(step, unlike=before))
-        if wrong_input and (nonsense := _NONSENSE.search(await self._text())):
-            raise Failed(f"the page shows “{nonsense[0]}”")
 
     async def _use(self, step: Step, wrong_input: bool) -> None:
         async def find() -> tuple[Locator, Control] | None:
@@ -98,7 +105,8 @@ class Visit:
             return
         element, control = found
         if step.fill:
-            await self._type(element, control, step.text or "", wrong_input)
+            if not control.typed:
+                await _set(element, step, wrong_input)
         elif step.choose and control.options:
             await element.select_option(index=_option(control, step), force=True)
         else:
@@ -106,7 +114,7 @@ class Visit:
 
     async def _control_for(self, step: Step) -> tuple[Locator, Control]:
         if step.fill:
-            return await self._control("field", step.fill, step.row)
+            return await self._control("field", step.fill, step.row, step.text)
         if step.tick:
             return await self._control("checkbox", step.tick, step.row)
         if not step.choose:
@@ -122,14 +130,14 @@ class Visit:
         return await self._control("option", [step.text or ""], None)
 
     async def _control(
-        self, kind: Kind, wordings: Sequence[str], row: str | None
+        self, kind: Kind, wordings: Sequence[str], row: str | None, typing: str | None = None
     ) -> tuple[Locator, Control]:
         name = f"{kind} “{wordings[0]}”" + (f" beside “{row}”" if row else "")
         problem = None
         for locator in candidates(self._page, kind, wordings, in_row=bool(row)):
             picked = await locator.evaluate_all(
                 "(all, [row, typing]) => __eyes.pick(all, row, typing)",
-                [row and row_pattern(row), kind == "field"],
+                [row and row_pattern(row), typing],
             )
             if picked is not None:
                 control = Control.model_validate(picked)
@@ -141,25 +149,8 @@ class Visit:
                 problem = problem or control.problem
         raise Failed(f"the {name} is {problem}" if problem else f"no {name} is on show")
 
-    async def _type(self, field: Locator, control: Control, text: str, wrong_input: bool) -> None:
-        if control.kind in _NOT_TYPED:
-            try:
-                await field.fill(text, force=True)
-            except PlaywrightError as error:
-                if not wrong_input:
-                    raise Failed(f"the {control.kind} field does not take “{text}”") from error
-            return
-        keyboard = self._page.keyboard
-        if control.kind == "number" and text:
-            # It ignores letters, which would leave its old number in place.
-            await keyboard.press("Backspace")
-        if text:
-            await keyboard.insert_text(text)
-        # A real key either way, for pages that listen for keys and not for input.
-        await keyboard.press("End" if text else "Backspace")
-
     async def _look(self, step: Step) -> None:
-        text = await self._text()
+        text = self._text
         for phrase in step.see:
             if not says(text, phrase):
                 raise Failed(f"“{phrase}” is not on the page, which says “{one_line(text, 140)}”")
@@ -177,19 +168,19 @@ class Visit:
 
     async def _shows_something(self) -> None:
         drawn = self._page.locator("input, button, canvas, svg, img").filter(visible=True)
-        if not words_of(await self._text()) and not await drawn.count():
+        if not words_of(self._text) and not await drawn.count():
             raise Failed(", after ".join(["the page is blank", *self._tab.errors[:1]]))
 
-    async def _text(self) -> str:
-        return str(await self._ask("__eyes.text()"))
+    async def _rest(self) -> None:
+        def ask() -> Awaitable[object]:
+            return self._page.evaluate(f"__eyes.rest({MAX_CHARACTERS + 1})")
 
-    async def _rest(self, leave_field: bool = False) -> None:
-        width = await self._ask("leave => __eyes.rest(leave)", leave_field)
-        if self._tab.phone and width not in _FITTING:
-            raise Failed(f"the page is {width} pixels wide, on a screen of {PHONE_WIDTH}")
-
-    async def _ask(self, expression: str, argument: object = None) -> Any:
-        return await self._across_navigation(lambda: self._page.evaluate(expression, argument))
+        view = _View.model_validate(await self._across_navigation(ask))
+        self._text = view.text
+        if len(view.text) > MAX_CHARACTERS:
+            raise Failed(f"the page shows over {MAX_CHARACTERS:,} characters, the check's limit")
+        if self._tab.phone and view.width not in _FITTING:
+            raise Failed(f"the page is {view.width} pixels wide, on a screen of {PHONE_WIDTH}")
 
     async def _across_navigation(self, attempt: Callable[[], Awaitable[Found]]) -> Found:
         while True:
@@ -212,6 +203,7 @@ class Visit:
                     raise
             looks += 1
             await asyncio.sleep(PATIENCE_SECONDS * looks / sum(range(PATIENCE_LOOKS + 1)))
+            await self._rest()
 
     @asynccontextmanager
     async def _step(self, place: str) -> AsyncIterator[None]:
@@ -231,6 +223,21 @@ class Visit:
             tab.trouble = tab.trouble or f"the page broke down ({cause})"
         if tab.trouble or problem:
             raise Failed(f"{place}: {tab.trouble or problem}")
+
+
+async def _set(field: Locator, step: Step, wrong_input: bool) -> None:
+    try:
+        await field.fill(step.text or "", force=True)
+    except PlaywrightError as error:
+        if not wrong_input:
+            raise Failed(f"the field “{step.fill[0]}” does not take “{step.text}”") from error
+
+
+def _expect_sense(text: str, steps: Sequence[Step]) -> None:
+    meant = " ".join(phrase for step in steps for phrase in (step.text or "", *step.see))
+    for found in _NONSENSE.finditer(text):
+        if found[0] not in meant:
+            raise Failed(f"the page shows “{found[0]}”")
 
 
 def _option(control: Control, step: Step) -> int:
