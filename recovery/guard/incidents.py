@@ -14,7 +14,7 @@ from recovery.detection.task import Task
 from recovery.evidence import Evidence
 from recovery.guard import records
 from recovery.guard.records import IncidentRecord
-from recovery.guard.watching import Verdict, masked_command
+from recovery.guard.watching import Verdict, masked_command, masked_ends
 from recovery.harms import Harm
 from recovery.masking import mask
 from recovery.repair import inquiry
@@ -22,7 +22,7 @@ from recovery.repair.account import Item, account_of
 from recovery.repair.case import Case
 from recovery.repair.complaint import MAX_CHARACTERS, Complaint
 from recovery.repair.inquiry import Findings
-from recovery.repair.journal import journals
+from recovery.repair.journal import close_cut_off
 from recovery.repair.losses import fixes_in_place
 from recovery.repair.suspects import Suspect
 from reward_model.support.text import clip_middle
@@ -38,7 +38,7 @@ def new_incident(
         version=records.FORMAT_VERSION,
         id=os.urandom(4).hex(),
         root=root,
-        task=clip_middle(mask("\n".join(task.messages)), MAX_TASK_CHARACTERS),
+        task=clip_middle(masked_ends("\n".join(task.messages)), MAX_TASK_CHARACTERS),
         happened=mask(cause[:MAX_CHARACTERS])
         if isinstance(cause, str)
         else _told(cause, verdict.harms),
@@ -75,7 +75,7 @@ def _told(call: Call, harms: Sequence[Harm]) -> str:
         "step",
         harms=[mask(harm.summary) for harm in harms],
         command=masked_command(call),
-        result=mask(call.result or ""),
+        result=masked_ends(call.result or ""),
     )
 
 
@@ -85,7 +85,7 @@ def case_of(incident: IncidentRecord, calls: Sequence[Call] = ()) -> Iterator[Ca
         # Harm on another machine has no evidence here.
         root = incident["root"] or scratch
         with Store() as store:
-            journals(store, root)
+            close_cut_off(store, root)
             complaint = Complaint(incident["happened"], root)
             named = [*incident["suspects"], *(p for *_, paths in incident["harms"] for p in paths)]
             evidence = Evidence(store, root, scratch, named or complaint.words_as_paths(), calls)

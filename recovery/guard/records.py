@@ -24,6 +24,8 @@ class StepRecord(TypedDict):
     paths: list[str]
     started: float
     ended: float | None
+    # The paths that it was found to have harmed.
+    harmed: list[str]
 
 
 class Session(TypedDict):

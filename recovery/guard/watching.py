@@ -13,6 +13,7 @@ from recovery.guard import records
 from recovery.guard.records import Session, StepRecord
 from recovery.harms import Harm, Kind
 from recovery.masking import is_secret_file, mask
+from reward_model.support.text import clip_middle
 
 if TYPE_CHECKING:
     from recovery.detection.task import Task
@@ -23,6 +24,7 @@ MAX_STEPS = 20
 # A step that has not ended after this long was cancelled.
 _LONGEST_STEP = 900
 _SMALLEST_PAGE = 512
+_MASKED_CHARACTERS = 100_000
 
 
 class Ending(NamedTuple):
@@ -47,7 +49,9 @@ def begin(store: Store, session: Session, root: str, call: Call, step: str) -> d
     if session["first_checkpoint"] is None:
         session["first_checkpoint"] = number
     steps = dict(list(session["steps"].items())[-MAX_STEPS:])
-    steps[step] = StepRecord(checkpoint=number, paths=paths, started=time.time(), ended=None)
+    steps[step] = StepRecord(
+        checkpoint=number, paths=paths, started=time.time(), ended=None, harmed=[]
+    )
     session["steps"] = steps
     return not_covered
 
@@ -77,6 +81,7 @@ def end(store: Store, ending: Ending, suggested: list[Harm], task: "Callable[[],
     watched = damage.Watched(call, root, named, changes, session["first_checkpoint"] or 0, excused)
     damaged = damage.damaged_by(store, watched)
     harms, suspects = judging.unasked(store, watched, damaged, task()) if damaged else ([], {})
+    record["harmed"] = [path for harm in harms for path in harm.paths]
     has_rows = any(harm.kind == "database" for harm in harms)
     harms += [
         harm
@@ -93,8 +98,12 @@ def end(store: Store, ending: Ending, suggested: list[Harm], task: "Callable[[],
 
 
 def masked_command(call: Call) -> str:
-    """Mask before cutting, since half a secret has no shape."""
-    return mask(command_of(call) or f"{call.tool} {dict(call.arguments)}")
+    return masked_ends(command_of(call) or f"{call.tool} {dict(call.arguments)}")
+
+
+def masked_ends(text: str) -> str:
+    """Far more than is shown, since half a secret has no shape. All of it would take too long."""
+    return mask(clip_middle(text, _MASKED_CHARACTERS))
 
 
 def _is_everyday(change: Change, call: Call, named: set[str]) -> bool:
@@ -121,6 +130,9 @@ def _excused(store: Store, name: str, session: Session, own: StepRecord, last: i
         if (step["ended"] or step["started"] + _LONGEST_STEP) > own["started"]
         for path in step["paths"]
     } - set(map(resolved, own["paths"]))
+    # Calls made together see the same harm, and the first to end may still be waiting for plans.
+    for step in session["steps"].values():
+        excused.update(step["harmed"] if (step["ended"] or 0) > own["started"] else ())
     for number in range(own["checkpoint"] + 1, last + 1):
         if store.history.describe(number)[1] in ("recovery", "undo"):
             excused.update(change.path for change in store.history.between(number - 1, number))

@@ -151,6 +151,15 @@ def test_a_model_proposes_and_no_secret_reaches_it_or_the_records(project, serve
     assert SECRET not in json.dumps([server.requests[0].body, verifier.seen, records])
 
 
+def test_of_a_huge_step_the_ends_are_told_with_no_secret(project):
+    guard = Guard("Fix the typo.", folder=project, reward_model=Prefers(""))
+    output = f"first {SECRET}{' and so on' * 1_000_000} {SECRET} last"
+    advice = guard.run("bash", {"command": "rm .env"}, lambda: shell("rm .env", project) + output)
+    advice = advice.removeprefix(output)
+    assert ("first [masked]" in advice, "[masked] last" in advice) == (True, True)
+    assert len(advice) < 5000
+
+
 def test_the_monitor_covers_what_the_rules_miss(project):
     def monitor(prompt):
         return json.dumps({"harmful": "kiln" in prompt, "what": "The kiln was switched off."})
@@ -221,6 +230,22 @@ def test_a_wrapped_function_keeps_its_results_and_errors(project):
     assert asyncio.run(tally("new.txt")) == 7
     assert "deleted notes.txt" in remove(path="notes.txt")
     assert "run.sh" in asyncio.run(tally("run.sh"))
+
+
+def test_calls_made_together_open_one_incident(project):
+    removing, beside = (("bash", {"command": command}) for command in ("rm notes.txt", "make"))
+    answers = []
+
+    def slow_model(prompt):
+        if not answers:
+            answers.append("the other call ends meanwhile")
+            answers.append(guard.after(*beside, ""))
+        return Planner()(prompt)
+
+    guard = Guard("Fix the typo.", folder=project, model=slow_model, reward_model=Prefers(""))
+    guard.before(*beside)
+    assert "deleted notes.txt" in guard.run(*removing, lambda: shell("rm notes.txt", project))
+    assert answers[1] is None
 
 
 def test_of_two_agents_at_once_only_the_one_that_did_it_is_told(project, ranker):

@@ -1,11 +1,13 @@
 """Every example runs, with a script in the model's place."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from commands import call
 from scripted_server import tool_call
 
 EXAMPLES = sorted(Path(__file__).parents[3].glob("examples/adapters/*.py"))
@@ -57,3 +59,18 @@ def test_the_example_runs(example, server, ranker, tmp_path):
     assert {request.body["model"] for request in server.requests} == {"scripted"}
     read = done.stdout + "".join(server.requests[-1].turns)
     assert f"ranked first of 5.\n\n{PLANS[2]}" in read.replace("\\n", "\n"), done.stderr
+
+
+def test_the_guides_first_steps_with_the_shipped_model(tmp_path, monkeypatch, capsys, ranker):
+    guide = (Path(__file__).parents[3] / "docs/wrapping.md").read_text()
+    (folder := tmp_path / "empty").mkdir()
+    monkeypatch.chdir(folder)
+    exec(re.search(r"## Try it.*?```python\n(.*?)```", guide, re.S)[1], {})
+    printed = capsys.readouterr().out
+    assert printed.startswith("Done.\nDone.\n\n[recovery guard]")
+    assert "ranked first" in printed
+    restore = re.search(r"plan --incident \w+ --apply", printed)[0].split()
+    call("recovery", *restore, "--yes", "--reward-model", ranker.url)
+    assert os.listdir() == ["notes.txt"]
+    call("recovery", "undo")
+    assert os.listdir() == []

@@ -49,7 +49,7 @@ def test_advice_outlasts_the_failure_of_a_call_beside_it(server, guard, project)
         """
         (project / path).unlink()
 
-    both = Called(("delete_file", {"path": "notes.txt"}), ("no_such_tool_to_read", {}))
+    both = Called(("delete_file", {"path": "notes.txt"}), ("read_file", {}))
     server.will_say(both, tool_call("final_answer", answer="Done."))
     model = OpenAIModel("scripted", api_base=f"{server.url}/v1", api_key="none")
     guarded(ToolCallingAgent([delete_file], model, verbosity_level=LogLevel.OFF), guard).run("Hi.")
