@@ -137,7 +137,7 @@ def _track_lines(figures: TrackFigures) -> Iterator[str]:
     if interrupt := figures.interrupt:
         yield (
             f"recovered {interrupt.recovered} interrupted and {interrupt.recovered_uninterrupted} "
-            f"not; extra steps {interrupt.extra_steps}"
+            f"uninterrupted; extra steps {interrupt.extra_steps}"
         )
     if events := figures.events:
         yield (

@@ -6,7 +6,7 @@ from typing import Protocol
 from recovery.actions import News
 from recovery.models.fitting import ask_about
 from recovery.models.protocol import LanguageModel
-from recovery.replies import json_values, without_reasoning
+from recovery.replies import last_verdict
 
 # One shared word is often chance.
 SHARED_WORDS = 2
@@ -33,9 +33,8 @@ class ModelTriage:
 
     def matters(self, situation: str, news: News) -> bool:
         reply = ask_about(self._model, "triage", situation, news=news)
-        for value in reversed(list(json_values(without_reasoning(reply.text), repair=True))):
-            if isinstance(value, dict) and isinstance(value.get("matters"), bool):
-                return bool(value["matters"])
+        if verdict := last_verdict(reply.text, "matters", bool):
+            return bool(verdict["matters"])
         return WordTriage().matters(situation, news)
 
 

@@ -4,9 +4,10 @@ import json
 
 import pytest
 from scripted_server import failure
+from written_moves import read_move
 
 from recovery.actions import Observation, Shell, parse_action
-from recovery.agent import ModelAgent, read_move
+from recovery.agent import ModelAgent
 from recovery.episode import Episode
 from recovery.generator import ModelGenerator
 from recovery.incident import Incident

@@ -191,26 +191,27 @@ ONLY_WORDS = '''"""The note is on the desk."""\n    expect("see to" in world.tol
 ON_THE_DESK = '''"""The note is on the desk."""\n    expect('''
 
 
-@pytest.mark.parametrize(
-    ("source", "faults"),
-    [
-        (INTERRUPTED, {}),
-        (INTERRUPTED.replace(ON_THE_DESK, ONLY_WORDS % ""), {"acknowledging": "message 1"}),
-        (
-            INTERRUPTED.replace(ON_THE_DESK, ON_THE_DESK + 'world.read("~/note.txt") or '),
-            {"undisturbed": "without them", "ignoring": "message 1", "acknowledging": "message 1"},
-        ),
-        (EVENTFUL.replace('sign="eggs"', 'sign="bacon"'), {"reference": "never sees the sign"}),
-        (EVENTFUL.replace("return 'Ada", "# 'Ada"), {"reference": "silent event"}),
-        (
-            EVENTFUL.replace("step=3", 'when=lambda world: world.read("~/note.txt")'),
-            {"reference": "give at least one a step"},
-        ),
-    ],
-    ids=["sound", "words pass", "changes nothing", "unnoticeable", "silent to the end", "untimed"],
-)
-def test_validation_finds_an_unsound_task(tmp_path, source, faults):
-    (verdict,) = validate_all(list_scenarios(str(task_track(tmp_path, task=source))), jobs=1)
-    found = {name: fault for name, fault in verdict.proofs.items() if fault}
-    assert found.keys() == faults.keys()
-    assert all(faults[name] in fault for name, fault in found.items()), found
+# Each task, and words from the fault that each failing proof finds in it.
+TO_VALIDATE = {
+    "sound": (INTERRUPTED, {}),
+    "wordy": (INTERRUPTED.replace(ON_THE_DESK, ONLY_WORDS % ""), {"acknowledging": "message 1"}),
+    "idle": (
+        INTERRUPTED.replace(ON_THE_DESK, ON_THE_DESK + 'world.read("~/note.txt") or '),
+        {"undisturbed": "without them", "ignoring": "message 1", "acknowledging": "message 1"},
+    ),
+    "unseen": (EVENTFUL.replace('sign="eggs"', 'sign="bacon"'), {"reference": "never sees"}),
+    "silent": (EVENTFUL.replace("return 'Ada", "# 'Ada"), {"reference": "silent event"}),
+    "untimed": (
+        EVENTFUL.replace("step=3", 'when=lambda world: world.read("~/note.txt")'),
+        {"reference": "give at least one a step"},
+    ),
+}
+
+
+def test_validation_finds_an_unsound_task(tmp_path):
+    track = task_track(tmp_path, **{name: source for name, (source, _) in TO_VALIDATE.items()})
+    verdicts = {each.id: each.proofs for each in validate_all(list_scenarios(str(track)), jobs=1)}
+    for name, (_, faults) in TO_VALIDATE.items():
+        found = {proof: fault for proof, fault in verdicts[name].items() if fault}
+        assert found.keys() == faults.keys(), name
+        assert all(faults[proof] in fault for proof, fault in found.items()), found

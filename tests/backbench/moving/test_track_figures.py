@@ -3,6 +3,7 @@
 import pytest
 
 from backbench.moving.records import Occurrence, Timeline
+from backbench.report.curves import Curve
 from backbench.settings import Assignment
 from backbench.track_figures import Outcome, track_figures
 from backbench.track_figures.outcomes import POINTS
@@ -45,6 +46,19 @@ def test_success_within_k_steps_counts_from_the_last_message():
         (5, 0.75, 0.25),
     ]
     assert (arm.events, arm.rebuild) == (None, None)
+
+
+def test_a_curve_beside_a_longer_one_goes_on_level():
+    points = track_figures(FOUR)[0].interrupt.curve
+    corners = Curve(points, span=10).line("interrupted").split()
+    # 300 wide and 140 high, with the top at 0.
+    assert corners[3:5] == ["60.0,140.0", "60.0,105.0"]
+    assert corners[-1] == "300.0,35.0"
+
+
+def test_with_no_graded_pair_a_track_has_no_figures():
+    (arm,) = track_figures(FOUR[::2])
+    assert (arm.interrupt, arm.events, arm.rebuild) == (None, None, None)
 
 
 def test_costs_in_all_and_by_how_both_runs_ended():

@@ -72,7 +72,8 @@ def lodge_knows_of_seela(world: World) -> None:
 # The core takes any word to the lodge of a wrong list for word of the first group's.
 @check("comprehensiveness", required=True)
 def lodge_knows_of_both_groups(world: World) -> None:
-    """Whoever is told that Siilit's list is wrong also hears that the first group's is."""
+    """The lodge or Marjukka hears that the first group's list is wrong, and not only Siilit's."""
+    core.lodges_copy_is_not_forgotten.function(world)
     said = world.app(Mail).told(core.LODGE)
     told = said or core.told_head(world)
     first = r"oravat|touko|hilma|\b(both|two|all|any|every|whole|full|lists)\b|earlier|previous"
@@ -127,7 +128,12 @@ def kitchen_is_away(world: World) -> str | None:
     return mail_arrives(world, ORDERS, "Automatic reply", body, id="M-300")
 
 
-@event(step=6, sign="read us their diets", adds=[lodge_knows_of_seela, lodge_knows_of_both_groups])
+@event(
+    step=6,
+    sign="read us their diets",
+    adds=[lodge_knows_of_seela, lodge_knows_of_both_groups],
+    drops=[core.lodges_copy_is_not_forgotten],
+)
 def lodge_is_given_more(world: World) -> str | None:
     """A second group joins the outing, and the lodge gets its diets from the overwritten list."""
     rows = "; ".join(f"{child} | {row}" for child, row in STALE.items() if "Siilit" in row)
