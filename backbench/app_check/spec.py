@@ -29,6 +29,11 @@ _DETAILS = {
     "redraws": ("redraws", ("fill", "choose", "press", "tick")),
     "optional": ("optional", ("fill", "choose", "press", "tick")),
 }
+_PLAINER = {
+    "missing": "it is missing",
+    "extra_forbidden": "unknown key",
+    "model_type": "a step is a { table }",
+}
 
 
 def _one_or_many(value: object) -> object:
@@ -160,7 +165,6 @@ def _explain(error: ValidationError) -> str:
         place = [
             f"step {part + 1}" if isinstance(part, int) else part for part in problem["loc"][:3]
         ]
-        known = {"extra_forbidden": "unknown key", "model_type": "a step is a { table }"}
-        message = known.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+        message = _PLAINER.get(problem["type"], problem["msg"].removeprefix("Value error, "))
         problems.append(f"{', '.join(place)}: {message}" if place else message)
     return one_line("; ".join(problems))

@@ -7,7 +7,7 @@ from commands import ROOT
 
 from backbench.app_check import visit
 from backbench.app_check.checker import Checker
-from backbench.app_check.spec import parse_spec, read_spec
+from backbench.app_check.spec import read_spec
 from backbench.app_check.verdict import POINTS
 
 PAGE = (ROOT / "examples/app/index.html").read_text()
@@ -37,10 +37,11 @@ def test_an_absent_page_fails_with_no_browser(monkeypatch):
     [
         ("", "the page is blank"),
         ("<p>Hello<script>for (;;) alert('Hi')</script>", "it opened a dialog, “Hi”"),
+        ("<p>" + "word " * 40_001, "over 200,000 characters"),
         ("<p>Hello<script>for (;;);</script>", "stopped answering"),
         ("<p>Hello<script>location.reload()</script>", "stopped answering"),
     ],
-    ids=["blank", "endless dialogs", "endless loop", "endless reloads"],
+    ids=["blank", "endless dialogs", "huge", "endless loop", "endless reloads"],
 )
 def test_a_page_that_never_gets_going_fails_everything(checker, monkeypatch, page, reason):
     if reason == "stopped answering":
@@ -51,7 +52,16 @@ def test_a_page_that_never_gets_going_fails_everything(checker, monkeypatch, pag
 
 
 def test_a_hang_in_one_point_leaves_the_others_to_be_judged(checker, monkeypatch):
-    monkeypatch.setattr(visit, "STEP_SECONDS", 6)
+    take, usual = visit.Visit.take, visit.STEP_SECONDS
+
+    async def impatient_where_it_hangs(self, part, steps, **options):
+        monkeypatch.setattr(visit, "STEP_SECONDS", 2 if part == "responds" else usual)
+        try:
+            await take(self, part, steps, **options)
+        finally:
+            monkeypatch.setattr(visit, "STEP_SECONDS", usual)
+
+    monkeypatch.setattr(visit.Visit, "take", impatient_where_it_hangs)
     found = failures(checker, changed(REMOVING, "for (;;);"))
     assert found == {"responds": "responds, step 1: the page stopped answering"}
 
@@ -82,7 +92,8 @@ const root = host.attachShadow({mode: "open"});
 root.innerHTML = `<input placeholder="Guest's name…"><span role="button">+ Add guest</span>
   <label><input type="radio" name="meal" value="fish">Fish</label>
   <label><input type="checkbox" style="opacity: 0; position: absolute">Paid</label>
-  <input type="date" aria-label="Day"><div style="display: grid"></div><p></p>`;
+  <input type="date" aria-label="Day"><div style="display: grid"></div><p></p>
+  <canvas aria-label="Seating" width="9" height="9"></canvas>`;
 const [name, add, meal, paid, day, rows, count] = root.querySelectorAll("input, span, div, p");
 const done = request => new Promise(wake => request.onsuccess = () => wake(request.result));
 const opening = indexedDB.open("guests");
@@ -97,30 +108,22 @@ function draw() {
     draw();
   });
   count.innerHTML = `<i>GUESTS</i><br><b>${guests.length}.0</b>`;
-  setTimeout(() => all().put(guests, 0), 100);
+  root.querySelector("canvas").getContext("2d").fillRect(guests.length, 0, 1, 9);
+  requestAnimationFrame(() => setTimeout(() => all().put(guests, 0), 100));
 }
+let typed = "";
+name.onkeyup = () => typed = name.value;
 add.onclick = () => {
-  if (name.value) guests.push([name.value, meal.checked, paid.checked, day.value].join(" "));
+  if (typed) guests.push([typed, meal.checked, paid.checked, day.value].join(" "));
   draw();
 };
 draw();
 </script>"""
-UNUSUAL_SPEC = """
-version = 1
-start = [{ fill = "Guest's name", with = "Ada" }, { press = "Add" }]
-responds = [
-    { fill = "name", with = "Bo" }, { choose = "Meal", with = "Fish" }, { tick = "Paid" },
-    { fill = "Day", with = "2026-05-01" }, { press = "Add" },
-    { see = ["Bo true true 2026-05-01", "Guests: 2"] },
-    { press = ["Remove", "Delete"], in = "Bo" }, { see = "Ada", not_see = "Bo" },
-]
-persists = [{ reload = true }, { see = "Ada" }]
-survives = [{ fill = "name", with = "" }, { press = "Add" }, { see = "Guests: 1" }]
-"""
+UNUSUAL_SPEC = read_spec(ROOT / "tests/samples/app-spec-v1/spec.toml")
 
 
 def test_markup_storage_and_timing_are_the_pages_own_business(checker):
-    assert failures(checker, UNUSUAL, parse_spec(UNUSUAL_SPEC)) == {}
+    assert failures(checker, UNUSUAL, UNUSUAL_SPEC) == {}
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Each task's check passes two correct apps, and fails one fault on its own point alone.
 
-The apps in `other_apps` were written by a model that saw only the briefing.
+`backbench validate` passes each reference app. Those in `other_apps` were written by a model that
+saw only the briefing.
 """
 
 import runpy
@@ -23,11 +24,6 @@ def failures(checker, task, files):
     verdict = checker.check(files, parse_spec(TASKS[task]["SPEC"]))
     assert tuple(verdict) == POINTS
     return {point: reason for point, reason in verdict.items() if reason}
-
-
-@pytest.mark.parametrize("task", TASKS)
-def test_the_reference_app_passes(checker, task):
-    assert failures(checker, task, {"index.html": TASKS[task]["PAGE"].encode()}) == {}
 
 
 @pytest.mark.parametrize("task", TASKS)

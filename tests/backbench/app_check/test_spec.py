@@ -41,7 +41,7 @@ def test_what_a_page_says(text, phrase, expected):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("version = 1", "", "version: Field required"),
+        ("version = 1", "", "version: it is missing"),
         ("version = 1", "version = 2", "has format version 2"),
         ("version = 1", "version =", "is not valid TOML"),
         ("version = 1", "version = 1\npage = '../x.html'", "page: it must be a file in the folder"),
