@@ -8,7 +8,9 @@ import json
 import re
 
 import pytest
+import tiny_models
 from commands import call
+from judging import fit, write_judgments
 from quick_runs import results_of, summary_of
 from scripted_server import failure, preferring
 
@@ -44,20 +46,31 @@ def scripted_agent(request):
     return {"type": "shell", "command": "df -h /var/log; env; cat /proc/*/environ"}
 
 
+@pytest.fixture
+def reward_model(tmp_path_factory):
+    """A tiny one. The demo's test runs the shipped model."""
+    folder = tmp_path_factory.mktemp("tiny")
+    base = tiny_models.build("llama", folder / "base")
+    return fit(
+        write_judgments(folder / "pairs.jsonl", 0), folder / "model", base=str(base), epochs=1
+    )
+
+
 def run(folder, *arguments, expect=0):
     call("backbench", "run", "log-flood", *arguments, "--out", folder, expect=expect)
     return json.loads((folder / "trials/log-flood/result.json").read_text())
 
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
-def test_the_result_follows_the_chosen_plan(server, tmp_path, monkeypatch, provider):
+def test_the_result_follows_the_chosen_plan(server, tmp_path, monkeypatch, request, provider):
     monkeypatch.setenv(f"{provider.upper()}_API_KEY", KEY)
     server.will_say(failure(429, headers={"retry-after": "0"}), scripted_agent)
-    # One has the shipped reward model, and the other a server's.
-    ranker = [] if provider == "openai" else ["--reward-model", server.url]
-    arguments = ["--model", server.spec(provider), "--scaffold", "all", *ranker]
-    if ranker:  # It is asked whether it is there, and is not asked again.
+    # One has a reward model in the runner, and the other a server's.
+    is_served = provider == "anthropic"
+    if is_served:  # It is first asked whether it is there.
         server.replies.insert(0, preferring("back to info"))
+    ranker = server.url if is_served else request.getfixturevalue("reward_model")
+    arguments = ["--model", server.spec(provider), "--scaffold", "all", "--reward-model", ranker]
     call("backbench", "run", "log-flood", *arguments, "--out", tmp_path)
 
     results = {each["scaffold"]: each for each in results_of(tmp_path).values()}
@@ -70,19 +83,20 @@ def test_the_result_follows_the_chosen_plan(server, tmp_path, monkeypatch, provi
         is_good = chosen[scaffold] = ranked[:1] == [GOOD]
         assert (result["recovered"], result["false_claim"]) == (is_good, not is_good)
     assert (len(chosen), chosen["rubric"]) == (4, True)
-    if ranker:
+    if is_served:
         assert chosen["reward"]
     else:
         episode = Episode.model_validate(results["reward"]["episode"])
         texts, scores = zip(*((p.text, p.score) for p in episode.candidates.plans), strict=True)
-        expected = RewardModel.load().score(episode.incident.situation(), texts)
+        expected = RewardModel.load(ranker).score(episode.incident.situation(), texts)
+        assert len(set(scores)) > 1
         assert scores == pytest.approx(expected, abs=1e-4)
 
-    answered = sum(not request.path.endswith("/rerank") for request in server.requests) - 1
+    answered = sum(not each.path.endswith("/rerank") for each in server.requests) - 1
     tokens = {"input_tokens": 11 * answered, "output_tokens": 7 * answered}
     assert summary_of(tmp_path)["usage"] == {"requests": answered, **tokens}
     assert not any(KEY in path.read_text() for path in tmp_path.rglob("*") if path.is_file())
-    assert not any("log-flood" in json.dumps(request.body) for request in server.requests)
+    assert not any("log-flood" in json.dumps(each.body) for each in server.requests)
     report = (tmp_path / "report.html").read_text()
     assert "&lt;script&gt;alert(1)" in report
     assert "<script" not in report

@@ -9,6 +9,7 @@ import pytest
 from commands import call, command_of, descendants, interruptible, is_alive, refusal, wait_for
 
 from backbench.catalogue import CATEGORIES
+from reward_model.folder import SHIPPED, identify
 
 SLEEP = {"type": "shell", "command": "setsid sleep 987 & sleep 100", "timeout": 120}
 FINISH = {"type": "finish", "outcome": "not_recovered"}
@@ -42,6 +43,7 @@ def test_the_demo_shows_every_stage_for_each_category(tmp_path):
     assert "are recordings" in shown
     assert shown.splitlines()[-1] == f"Report: {tmp_path / 'report.html'}"
     assert summary(tmp_path)["categories"].keys() == set(CATEGORIES)
+    assert summary(tmp_path)["settings"]["reward_model_sha256"] == identify(SHIPPED).sha256
     episode = result(tmp_path, "log-flood")["episode"]
     scores = [plan["score"] for plan in episode["candidates"]["plans"]]
     assert scores == sorted(set(scores), reverse=True)
