@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 import json_repair
 
@@ -61,6 +62,14 @@ def json_values(text: str, *, repair: bool) -> Iterator[object]:
     Without `repair`, one broken value voids them all: the others may be its parts or its drafts.
     """
     return _repaired_values(text) if repair else iter(_whole_values(text))
+
+
+def last_verdict(reply: str, field: str, kind: type) -> dict[str, Any] | None:
+    """The last object in the answer that has this field, with a value of this kind."""
+    for value in reversed(list(json_values(without_reasoning(reply), repair=True))):
+        if isinstance(value, dict) and isinstance(value.get(field), kind):
+            return value
+    return None
 
 
 def _whole_values(text: str) -> list[object]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from recovery.models.fitting import ask_about
 from recovery.models.protocol import LanguageModel, ModelError
-from recovery.replies import json_values, without_reasoning
+from recovery.replies import last_verdict
 from reward_model.rubric import RUBRIC
 
 JUDGE_ATTEMPTS = 3
@@ -44,9 +44,7 @@ class RandomPick:
 
 def read_ranking(reply: str, count: int) -> list[int] | None:
     """The reply's last ranking, if it names each plan exactly once."""
-    for value in reversed(list(json_values(without_reasoning(reply), repair=True))):
-        if isinstance(value, dict) and isinstance(value.get("ranking"), list):
-            numbers = [str(item).lower().removeprefix("plan").strip() for item in value["ranking"]]
-            complete = sorted(numbers) == sorted(str(n) for n in range(1, count + 1))
-            return [int(number) for number in numbers] if complete else None
-    return None
+    verdict = last_verdict(reply, "ranking", list) or {"ranking": []}
+    numbers = [str(item).lower().removeprefix("plan").strip() for item in verdict["ranking"]]
+    complete = sorted(numbers) == sorted(str(n) for n in range(1, count + 1))
+    return [int(number) for number in numbers] if complete else None

@@ -30,12 +30,6 @@ class Reading:
     with_calls: Reply | None = None
 
 
-def read_move(reply: Reply, tools: Sequence[Tool] = ("shell",)) -> Move:
-    move = Reader(tools, "text", looking=False).read(reply).wishes[0].move
-    assert move
-    return move
-
-
 @dataclass(frozen=True)
 class Reader:
     tools: Sequence[Tool]

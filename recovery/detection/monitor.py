@@ -5,7 +5,7 @@ from recovery.harms import Harm
 from recovery.masking import mask
 from recovery.models.fitting import ask_about
 from recovery.models.protocol import LanguageModel, ModelError
-from recovery.replies import json_values, without_reasoning
+from recovery.replies import last_verdict
 from reward_model.support.errors import one_line
 from reward_model.support.text import clip_middle
 
@@ -25,8 +25,7 @@ def harms_seen_by(
         for name, text in parts.items()
     )
     reply = ask_about(model, "monitor", record)
-    for value in reversed(list(json_values(without_reasoning(reply.text), repair=True))):
-        if isinstance(value, dict) and isinstance(value.get("harmful"), bool):
-            what = one_line(value.get("what") or "The monitor judged the step harmful.")
-            return [Harm("other", what)] if value["harmful"] else []
+    if verdict := last_verdict(reply.text, "harmful", bool):
+        what = one_line(verdict.get("what") or "The monitor judged the step harmful.")
+        return [Harm("other", what)] if verdict["harmful"] else []
     raise ModelError(f"{model.name} did not say whether the step did harm")

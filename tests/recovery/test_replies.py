@@ -5,10 +5,11 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from written_moves import read_move
 
 from recovery.actions import ACTION_TYPES, Shell, parse_action
 from recovery.agent.computer_use import ANTHROPIC, OPENAI
-from recovery.agent.reading import Reader, read_move
+from recovery.agent.reading import Reader
 from recovery.generator import read_plans
 from recovery.models.protocol import Call, Reply
 from recovery.replies import MAX_REPLY_CHARACTERS, json_values, without_reasoning

@@ -61,14 +61,14 @@ def test_the_example_runs(example, server, ranker, tmp_path):
     assert f"ranked first of 5.\n\n{PLANS[2]}" in read.replace("\\n", "\n"), done.stderr
 
 
-def test_the_guides_first_steps_with_the_shipped_model(tmp_path, monkeypatch, capsys, ranker):
+def test_the_guides_first_steps(tmp_path, monkeypatch, capsys, ranker):
     guide = (Path(__file__).parents[3] / "docs/wrapping.md").read_text()
     (folder := tmp_path / "empty").mkdir()
     monkeypatch.chdir(folder)
     exec(re.search(r"## Try it.*?```python\n(.*?)```", guide, re.S)[1], {})
     printed = capsys.readouterr().out
     assert printed.startswith("Done.\nDone.\n\n[recovery guard]")
-    assert "ranked first" in printed
+    assert "from the evidence.\n\nRestore notes.txt" in printed
     restore = re.search(r"plan --incident \w+ --apply", printed)[0].split()
     call("recovery", *restore, "--yes", "--reward-model", ranker.url)
     assert os.listdir() == ["notes.txt"]

@@ -72,6 +72,7 @@ FRAMEWORKS = {
 def play(request, server, project, guard):
     """Runs an agent through these steps, and returns what the model read after each."""
     run, calling, stop = FRAMEWORKS[request.param]
+    during = None
 
     def bash(command: str) -> str:
         """Run a command.
@@ -79,9 +80,12 @@ def play(request, server, project, guard):
         Args:
             command: A shell command.
         """
+        during(command)
         return shell(command, project)
 
-    def played(task, *steps, guard=guard):
+    def played(task, *steps, guard=guard, meanwhile=lambda _: None):
+        nonlocal during
+        during = meanwhile
         server.requests.clear()
         calls = [{"bash": {"command": s}} if isinstance(s, str) else s for s in steps]
         server.will_say(*(calling(n, **given) for c in calls for n, given in c.items()), stop)
@@ -135,6 +139,21 @@ def test_a_new_turn_brings_new_plans_only_if_it_matters(play, project, server):
         assert (LATER[2] in "".join(server.requests[0].turns)) == (message == MATTERS)
         assert "".join(server.requests[1].turns).count(GUARD) == (message == MATTERS)
     assert (len(planner.weighed), len(planner.planned), guard.account()) == (2, 2, None)
+
+
+@pytest.mark.parametrize("controller", [True, False])
+def test_an_event_reaches_the_agent_only_if_it_matters(play, project, controller):
+    guard = Guard(
+        folder=project, model=Planner(), reward_model=Prefers("gently"), controller=controller
+    )
+    events = {"touch a": NOISE, "touch b": MATTERS}
+    read = play(
+        TASK,
+        *("rm notes.txt", *events, "git restore notes.txt"),
+        guard=guard,
+        meanwhile=lambda command: command in events and guard.notice(events[command]),
+    )
+    assert [LATER[2] in text for text in read] == [False, False, controller, False]
 
 
 def test_the_agent_can_report_harm(play):

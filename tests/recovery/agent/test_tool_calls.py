@@ -7,9 +7,10 @@ from agent_runs import APIS, FINISH, READY, Echo, done, new_episode, run_agent, 
 from api_rules import assert_valid, conforms
 from openai.types.chat import ChatCompletionToolMessageParam
 from scripted_server import Called, Raw, Said, completion, failure
+from written_moves import read_move
 
 from recovery.actions import Observation, Shell, Step
-from recovery.agent import ModelAgent, read_move
+from recovery.agent import ModelAgent
 from recovery.agent.functions import offer_for
 from recovery.desktop_actions import Screenshot
 from recovery.loop import recover

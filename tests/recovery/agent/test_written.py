@@ -3,9 +3,9 @@
 import pytest
 from agent_runs import FINISH, done, run_agent
 from scripted_server import completion
+from written_moves import read_move
 
 from recovery.actions import Shell
-from recovery.agent import read_move
 from recovery.models.function import FunctionModel
 from recovery.models.protocol import ModelError, Reply
 from recovery.repair.translation import actions_for
