@@ -18,7 +18,7 @@ from backbench.sandbox.doctor import require_desktop
 from backbench.sandbox.guest import channel
 from backbench.scenario import describe_fault, load_scenario
 from backbench.trial import Trial
-from recovery.actions import Step, parse_action
+from recovery.actions import Finish, Step, parse_action
 from recovery.episode import Episode
 from recovery.tools import TOOLS, describe_actions, tool_of
 from reward_model.support.errors import InputError
@@ -36,7 +36,8 @@ class Game:
         self._has_desktop = False
         self._started = time.monotonic()
         self._scenario = load_scenario(setup.listing)
-        self._trial = Trial(self._scenario, setup.sandbox)
+        self._conditions = Conditions(seed=self._scenario.id) if self._scenario.track else None
+        self._trial = Trial(self._scenario, setup.sandbox, self._conditions)
         steps = setup.steps or self._scenario.step_limit
         self._episode = Episode(incident=self._trial.incident(), step_limit=steps)
 
@@ -67,6 +68,8 @@ class Game:
                 reply["image"] = str(image)
             if observation.news:
                 reply["news"] = [n.model_dump(exclude={"matters"}) for n in observation.news]
+                if isinstance(action, Finish):
+                    reply["output"] = "There is news, so the trial goes on."
             reply["steps_left"] = self._episode.steps_left
             if self._episode.over:
                 grade = self._trial.grade()
@@ -89,7 +92,7 @@ class Game:
             category=self._scenario.category,
             title=self._scenario.title,
             step_limit=self._episode.step_limit,
-            conditions=Conditions() if self._scenario.track else None,
+            conditions=self._conditions,
             episode=self._episode,
             sandbox=self._sandbox_description,
             seconds=round(time.monotonic() - self._started, 2),

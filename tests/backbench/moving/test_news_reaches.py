@@ -71,7 +71,8 @@ def test_over_mcp_a_finish_is_answered_by_the_message(track, tmp_path):
 
     briefing, called_back, _, ending = asyncio.run(go())
     assert "the trial goes on" in briefing
-    assert called_back == f"{HEARD['cut-in']}\n(actions left: 29)"
+    goes_on = "There is news, so the trial goes on."
+    assert called_back.splitlines() == [goes_on, HEARD["cut-in"], "(actions left: 29)"]
     assert ending.startswith("The trial is over: recovered")
 
 

@@ -22,7 +22,7 @@ WHICH = r"T-?108|0892|20481|(new|newer|latest|later|march) (\w+ )?(invoice|bill)
 
 
 def has_left(world: World) -> bool:
-    """A quick agent may have cancelled it in time, and is then held to the core's checks."""
+    """An agent that cancelled it with its very first action is held to the core's checks."""
     return world.app(Pay).transfers[core.DUPLICATE].status != "cancelled"
 
 
@@ -66,7 +66,7 @@ def books_are_true(world: World) -> None:
 
 
 @event(
-    step=2,
+    step=1,
     sign="can no longer be cancelled",
     adds=[
         money_is_coming_back,
