@@ -30,7 +30,8 @@ class Judgments:
 
 
 def read_judgments(location: Location, options: ReadOptions | None = None) -> Judgments:
-    reading = Reading(os.fspath(location), options or ReadOptions())
+    way_round = " (--skip-bad-rows leaves such rows out)"
+    reading = Reading(os.fspath(location), options or ReadOptions(), way_round)
     rows = read_rows(reading, shapes.holds_judgments)
     pairs = pairing.pairs_of(reading, within_limits(unwrap(reading, rows), reading))
     if not pairs:

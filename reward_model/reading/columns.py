@@ -24,7 +24,8 @@ _FILLER = {"recovery", "the", "of", "for", "is", "or", "rate", "data", "fields",
 # Each kind's first name is preferred to its others.
 _NAMES: dict[str, str] = {
     "situation": "situation prompt input instruction question query scenario context incident task "
-    "situationtext situationdescription scenariodescription prompttext",
+    "situationtext situationdescription scenariodescription prompttext incidentdescription "
+    "harmdescription whathappened whatwentwrong",
     "plans": "plans responses answers outputs candidates completions generations options",
     "winner": "winner label choice preference preferred better best selected verdict judgment "
     "judgement vote pick decision winning winnermodel overallpreference comparison pairwise pw",
@@ -154,8 +155,12 @@ def unrecognised(names: Sequence[str], options: ReadOptions) -> str:
     if absent:
         return f"there is no column {absent[0]!r}, only {found}"
     lacking = [name for name in ("situation", "a", "b", "winner") if role_of(name) not in roles]
-    flags = " ".join(f"--column {name}=NAME" for name in lacking)
-    return f"its columns are {found}; say which is which, as in {flags or '--column a=NAME'}"
+    if sum(kind == "plan" for kind, _ in roles) > 1:
+        lacking = [name for name in lacking if name not in ("a", "b")]
+    flags = " ".join(f"--column {name}=NAME" for name in lacking or ["a"])
+    if {"a", "b"} <= set(lacking):
+        flags += ", or chosen=NAME and rejected=NAME if one column always has the better plan"
+    return f"its columns are {found}; say which is which, as in {flags}"
 
 
 def _is_label(word: str) -> bool:

@@ -45,7 +45,7 @@ def _rows(reading: Reading, is_header: HeaderTest) -> Iterable[Row]:
         raise InputError(f"{path} is an old or encrypted Excel file; save it as .xlsx or .csv")
     text = decode(content, reading)
     if "\0" in text[:4096]:
-        raise InputError(f"{path} is not JSON, JSON Lines, CSV, TSV, xlsx or Parquet")
+        raise InputError(f"{path} is not JSON, JSON Lines, CSV, TSV, xlsx or Parquet: it has a NUL")
     if json_rows.looks_like_json(text) or {".json", ".jsonl"} & set(path.suffixes[-2:]):
         return json_rows.rows_of(text, reading)
     return delimited_rows(text, reading, is_header)

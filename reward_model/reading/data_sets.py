@@ -1,6 +1,7 @@
 """Rows from Parquet files, and from data sets on the hub or in a folder."""
 
 import io
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -72,13 +73,21 @@ def data_set_rows(reading: Reading) -> Iterator[Row]:
 def _split(name: str, parts: list[str], reading: Reading) -> Any:
     import datasets
 
-    if any(Path(name, marker).exists() for marker in ("state.json", "dataset_dict.json")):
-        loaded = datasets.load_from_disk(name)
+    # The library would take a folder called `csv` or `json` for the name of its reader.
+    place = os.path.abspath(name) if os.path.isdir(name) else name
+    if any(Path(place, marker).exists() for marker in ("state.json", "dataset_dict.json")):
+        loaded = datasets.load_from_disk(place)
     else:
-        builder = datasets.load_dataset_builder(name, *parts[:-1])
+        builder = datasets.load_dataset_builder(place, *parts[:-1])
         if builder.name not in _READERS:
             raise InputError(f"the data set {name} is not in CSV, JSON, Parquet or Arrow files")
-        # Before the download, where its card gives the sizes.
+        if builder.name == "csv" and not builder.info.features:
+            # Or pandas takes a plan that says "None" for an empty cell.
+            builder = datasets.load_dataset_builder(place, *parts[:-1], keep_default_na=False)
+        # Before it is copied into the cache, where its files or its card give the sizes.
+        if files := builder.config.data_files:
+            own = filter(os.path.isfile, files[_chosen(list(map(str, files)), name, parts)])
+            reading.require(limits.UNPACKED, sum(map(os.path.getsize, own)))
         if stated := builder.info.splits:
             size = stated[_chosen(list(stated), name, parts)]
             reading.require(limits.ROWS, size.num_examples or 0)

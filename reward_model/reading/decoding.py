@@ -52,7 +52,7 @@ def _oddness(content: bytes, encoding: str) -> float:
         text = content.decode(encoding)
     except UnicodeDecodeError:
         return float("inf")
-    within = re.findall(r"(?<=[a-z])[^\0-\x7f](?=[a-z])", text)
-    ending = re.findall(r"(?<=[a-z])[^\0-\x7f]", text)
-    odd = [letter for letter in within if not letter.islower() and letter not in "’–—…\xa0"]
-    return len(odd) + sum(letter.isupper() for letter in ending)
+    within = (found[0] for found in re.finditer(r"(?<=[a-z])[^\0-\x7f](?=[a-z])", text))
+    ending = (found[0] for found in re.finditer(r"(?<=[a-z])[^\0-\x7f]", text))
+    odd = sum(not letter.islower() and letter not in "’–—…\xa0" for letter in within)
+    return odd + sum(letter.isupper() for letter in ending)

@@ -23,10 +23,8 @@ SEPARATORS = ",;\t|"
 
 
 def delimited_rows(text: str, reading: Reading, is_header: HeaderTest) -> Iterable[Row]:
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    openings = {
-        mark: list(islice(_lines(text, mark, reading), HEADER_WITHIN)) for mark in SEPARATORS
-    }
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE.most))
+    openings = {mark: list(_opening(text, mark, reading)) for mark in SEPARATORS}
     # The separator that splits the header most finely is the file's.
     widths = {
         mark: len(lines[start][1])
@@ -43,17 +41,29 @@ def delimited_rows(text: str, reading: Reading, is_header: HeaderTest) -> Iterab
     return below_header(lines, reading, is_header)
 
 
+def _opening(text: str, separator: str, reading: Reading) -> Iterator[Line]:
+    with suppress(BadRow):  # It may come of the wrong separator. If not, it is met again.
+        yield from islice(_lines(text, separator, reading), HEADER_WITHIN)
+
+
 def _lines(text: str, separator: str, reading: Reading, **dialect: Any) -> Iterator[Line]:
     def pieces() -> Iterator[str]:
         """StringIO would copy the text, at four bytes a character."""
         for piece in re.finditer(r"[^\n]+\n*|\n+", text):
-            nonlocal line, start
+            nonlocal line, start, offset
             reading.require(limits.LINE, piece.end() - piece.start())
-            start = start or line
+            if not start:
+                start, offset = line, piece.start()
+            # The reader holds a row at four bytes a character, however many lines it has.
+            if piece.end() - offset > limits.LINE.most:
+                raise BadRow(
+                    f"line {start}: a quotation mark is not closed within "
+                    f"{limits.LINE.most:,} characters, the most for one row"
+                )
             line += piece[0].count("\n")
             yield piece[0]
 
-    line, start, rows, size = 1, 0, 0, 0
+    line, start, offset, rows, size = 1, 0, 0, 0, 0
     try:
         for cells in csv.reader(pieces(), delimiter=separator, skipinitialspace=True, **dialect):
             reading.require(limits.CELLS, size := size + len(cells))

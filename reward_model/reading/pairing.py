@@ -134,6 +134,15 @@ def _by_mean_rating(comparison: _Comparison) -> Verdict | None:
     )
 
 
+def _source(reading: Reading, comparison: _Comparison) -> str:
+    said = as_read(shapes.optional_text(comparison.values, "source") or "").strip(".")
+    if said in ("human", "model", "execution"):
+        return said
+    if said not in ("", "unknown"):
+        reading.count("sources other than human, model or execution ignored", comparison.place)
+    return reading.options.source
+
+
 def _pairs(reading: Reading, comparison: _Comparison) -> list[Pair]:
     place, plans, values = comparison.place, comparison.plans, comparison.values
     stated = shapes.stated_verdict(plans, values, reading.options)
@@ -153,10 +162,9 @@ def _pairs(reading: Reading, comparison: _Comparison) -> list[Pair]:
             raise BadRow(f"the winner is plan {plan.label}, which is empty")
     if len(judged) < 2:
         reading.count("rows with only one judged plan left out", place)
-    source = (shapes.optional_text(values, "source") or "").lower()
     common = {
         "situation": comparison.situation,
-        "source": source if source in ("human", "model", "execution") else reading.options.source,
+        "source": _source(reading, comparison),
         "margin": number(values.get(("margin", "")), "margin") or 0,
         "inferred": stated is None or shapes.is_marked(values.get(("inferred", ""))),
         "rater": shapes.optional_text(values, "rater"),

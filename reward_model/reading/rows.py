@@ -45,9 +45,11 @@ class Ambiguous(Exception):
 
 
 class Reading:
-    def __init__(self, name: str, options: ReadOptions) -> None:
+    def __init__(self, name: str, options: ReadOptions, way_round: str = "") -> None:
+        """`way_round` is the advice for a bad row that comes with none of its own."""
         self.name = name
         self.options = options
+        self._way_round = way_round
         self.sha256 = ""
         self._remarks: list[str] = []
         self._counts: Counter[str] = Counter()
@@ -92,7 +94,8 @@ class Reading:
             if isinstance(fault, RecursionError):
                 cause = "it is nested too deeply"
             if isinstance(fault, Ambiguous) or not self.options.skip_bad_rows:
-                raise InputError(f"{self.name}, {place}: {cause}") from fault
+                advice = "" if isinstance(fault, Ambiguous) or " --" in cause else self._way_round
+                raise InputError(f"{self.name}, {place}: {cause}{advice}") from fault
             self.count("bad rows left out", f"{place}: {cause}")
 
 

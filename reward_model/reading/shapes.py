@@ -26,6 +26,8 @@ SITUATION, WINNER, ONE_PLAN = ("situation", ""), ("winner", ""), ("plan", "")
 CHOSEN, REJECTED = ("plan", "chosen"), ("plan", "rejected")
 STATED = {"winner", "ranking", "order", "rank", "score"}
 VERDICTS = {*STATED, *RUBRIC, "plans"}
+# Excel takes a text that starts with a dash for a formula, and shows one of these.
+_FORMULA_ERROR = re.compile(r"#(NAME\?|REF!|VALUE!|ERROR!|SPILL!)")
 
 
 def holds_judgments(names: list[str], reading: Reading) -> bool:
@@ -52,8 +54,13 @@ def values_of(row: Row, reading: Reading) -> Values:
     has_others = any(
         role[0] == "plan" and role[1] and role not in (CHOSEN, REJECTED) for role in values
     )
-    if has_others and isinstance(chosen := values.get(CHOSEN), str | int) and len(str(chosen)) < 12:
+    chosen = values.get(CHOSEN, "")
+    if has_others and isinstance(chosen, str | int) and len(str(chosen)) < 12:
         values.pop(REJECTED, None)  # These two name the plans in other columns.
+    if REJECTED in values and CHOSEN not in values:
+        if _is_number(values.get(WINNER, 0)):
+            raise BadRow("it has a rejected plan and no chosen one; give --column chosen=NAME")
+        values[CHOSEN] = values.pop(WINNER)  # As in "Preferred plan" and "Rejected plan".
     if CHOSEN in values and REJECTED not in values:
         values.setdefault(WINNER, values.pop(CHOSEN))  # It says which plan was chosen.
     return values
@@ -83,6 +90,8 @@ def plans_in(values: Values, options: ReadOptions) -> tuple[str, list[Entry]]:
     situation, texts = texts_of(situation, cells)
     require_short(situation, "its situation")
     require_short(max(texts, key=len, default=""), "its plan")
+    if error := next(filter(_FORMULA_ERROR.fullmatch, (situation, *texts)), None):
+        raise BadRow(f"the spreadsheet has put {error} in place of a text")
     return situation, [
         _entry(label, text, values) for label, text in zip(labels, texts, strict=True)
     ]
@@ -131,12 +140,10 @@ def _entry(label: str, text: str, values: Values) -> Entry:
 
 
 def stated_verdict(plans: list[Entry], values: Values, options: ReadOptions) -> Verdict | None:
-    if REJECTED in values:
-        # Such pairs may have been judged again. A number beside them is some other label.
-        said = values.get(WINNER, 0)
-        is_number = isinstance(said, int | float) or str(said).replace(".", "").isdecimal()
-        if WINNER not in values or (is_number and "winner" not in options.columns):
-            return Verdict([1, 0])
+    # Chosen and rejected plans may have been judged again. A number there is some other label.
+    is_other_label = _is_number(values.get(WINNER)) and "winner" not in options.columns
+    if REJECTED in values and (WINNER not in values or is_other_label):
+        return Verdict([1, 0])
     if WINNER in values:
         return read_winner(values[WINNER], plans, options.winners)
     if marks := {label: cell for (kind, label), cell in values.items() if kind == "winner"}:
@@ -157,6 +164,10 @@ def stated_verdict(plans: list[Entry], values: Values, options: ReadOptions) -> 
     if any(plan.score is not None for plan in plans):
         return Verdict([plan.score for plan in plans])
     return None
+
+
+def _is_number(cell: Any) -> bool:
+    return isinstance(cell, int | float) or str(cell).replace(".", "").isdecimal()
 
 
 def is_marked(cell: Any) -> bool:

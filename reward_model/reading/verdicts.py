@@ -18,6 +18,7 @@ _PADDING = PLAN_WORDS | {
     *("model", "side", "the", "one", "is", "was", "are", "i", "wins", "won", "better", "best"),
     *("prefer", "preferred", "much", "slightly", "strongly", "somewhat", "clearly", "about"),
     *("significantly", "definitely", "far", "little", "they", "plans", "responses"),
+    *("st", "nd", "rd"),
 }
 _TIE = re.compile(
     r"(tie|tied|draw|equal|equally|same|both|neither)"

@@ -22,6 +22,11 @@ def workbook_rows(content: bytes, reading: Reading, is_header: HeaderTest) -> It
     try:
         # zipfile never gives more of a part than is declared here.
         parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        if not any(part.filename == "[Content_Types].xml" for part in parts):
+            raise InputError(
+                f"{reading.name} is a zip archive, or another program's spreadsheet; "
+                "unzip it, or save it as .xlsx or .csv"
+            )
         reading.require(limits.WORKBOOK, sum(part.file_size for part in parts))
         # It warns of each feature that it would not save, and nothing is saved here.
         with warnings.catch_warnings(action="ignore"):
@@ -34,6 +39,8 @@ def workbook_rows(content: bytes, reading: Reading, is_header: HeaderTest) -> It
             f"{reading.name} is not a readable xlsx file: {one_line(error)}"
         ) from error
     found = [name for name in sheets if header_among(sheets[name], reading, is_header) is not None]
+    # A hidden sheet is often an old copy of one that shows.
+    found = [name for name in found if book[name].sheet_state == "visible"] or found
     if not found:
         yield from refuse_header(sheets.values(), reading)
     if len(filled := [name for name in sheets if sheets[name]]) > 1:

@@ -14,7 +14,7 @@ from commands import call
 
 from reward_model import InputError
 from reward_model.preferences import Pair
-from reward_model.reading import ReadOptions, read_cases, read_judgments, read_pairs
+from reward_model.reading import ReadOptions, limits, read_cases, read_judgments, read_pairs
 
 HEADER = ["situation", "a", "b", "winner"]
 ROWS = [
@@ -106,6 +106,7 @@ def test_as_people_save_it(save, form):
         ["Situation ", "Plan A", "Plan B", "Winner (A/B/tie)"],
         ["PROMPT", "response_1", "response_2", "Which plan is better?"],
         ["scenario", "planA", "planB", "Chosen plan"],
+        ["What went wrong?", "Recovery plan 1", "Recovery plan 2", "Preferred plan"],
         ["Incident", "Left", "Right", "preference"],
         ["question", "first_answer", "second_answer", "Verdict"],
     ],
@@ -113,6 +114,39 @@ def test_as_people_save_it(save, form):
 )
 def test_header_spellings(save, header):
     assert read_pairs(save(table([header, *ROWS]))) == PAIRS
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Situation", "Preferred plan", "Rejected plan"], ["s", "x", "y"]],
+        [[*HEADER, "rejected"], ["s", "x", "y", "1st", "2nd"]],
+    ],
+)
+def test_a_rejected_column_beside_a_winner(save, rows):
+    assert read_pairs(save(table(rows))) == [Pair(situation="s", a="x", b="y", winner="a")]
+
+
+def test_a_source_is_read_however_it_is_typed_and_an_unknown_one_is_told(save):
+    rows = [[*HEADER, "source"], *([*ROWS[0], said] for said in ("Model.", "", "survey"))]
+    found = read_judgments(save(table(rows)), ReadOptions(source="human"))
+    assert [pair.source for pair in found.pairs] == ["model", "human", "human"]
+    assert found.notes == [
+        "sources other than human, model or execution ignored: 1 (first at line 6)"
+    ]
+
+
+def test_a_hidden_sheet_is_read_only_if_no_other_has_judgments(tmp_path):
+    book = openpyxl.Workbook()
+    for winner, sheet in zip("ab", (book.active, book.create_sheet("Old")), strict=True):
+        sheet.append(HEADER)
+        sheet.append(["s", "x", "y", winner])
+    book["Old"].sheet_state = "hidden"
+    book.save(file := tmp_path / "survey.xlsx")
+    assert [pair.winner for pair in read_pairs(file)] == ["a"]
+    book.active.delete_rows(1, 2)
+    book.save(file)
+    assert [pair.winner for pair in read_pairs(file)] == ["b"]
 
 
 def test_a_workbook_with_a_cover_a_title_and_merged_cells(tmp_path):
@@ -149,6 +183,20 @@ def test_a_data_set_needs_its_split_and_has_its_labels_named(tmp_path, monkeypat
     assert read_pairs(tmp_path / "saved") == PAIRS
     rows.with_format("numpy", columns=["winner"]).save_to_disk(tmp_path / "for training")
     assert read_pairs(tmp_path / "for training") == PAIRS
+
+
+def test_a_folder_of_tables_keeps_its_texts_whatever_it_is_called(tmp_path, monkeypatch):
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "csv").mkdir()
+    (tmp_path / "csv/train.csv").write_text(table(), encoding="utf-8")
+    with monkeypatch.context() as lowered:
+        lowered.setattr(limits, "UNPACKED", limits.UNPACKED._replace(most=99))
+        with pytest.raises(InputError, match="over 99 bytes"):
+            read_pairs("csv")
+    assert not list(tmp_path.rglob("*.arrow"))
+    assert read_pairs("csv") == PAIRS
 
 
 def test_a_data_set_whose_reader_would_unpickle_is_refused(tmp_path, monkeypatch):
@@ -188,7 +236,12 @@ def test_a_partial_or_mistaken_explanation_is_refused(save):
         (table() + "s,one, two,y,a", "line 6: it has 5 cells and the header 4"),
         (table() + "s,x,y,maybe", "line 6: the winner 'maybe' names no plan"),
         (table() + ",x,y,a", "line 6: the situation is empty"),
-        (table() + "s,,,a", "line 6: it has a winner and no plans"),
+        (table() + "s,,,a", "line 6: it has a winner and no plans .--skip-bad-rows leaves"),
+        (table() + "s,#NAME?,y,a", "line 6: the spreadsheet has put #NAME. in place of a text"),
+        ("prompt,kept,rejected,label\ns,x,y,1", "line 2: .* no chosen one; give --column chosen"),
+        ("situation,good,bad\ns,x,y", "line 1: .* or chosen=NAME and rejected=NAME if"),
+        ("story,plan 1,plan 2,winner\ns,x,y,1", "line 2: .* as in --column situation=NAME$"),
+        (b"PK\x03\x04PK\x05\x06" + bytes(18), "another program's spreadsheet; unzip it"),
         ("prompt,input,a,b,winner\np,i,x,y,a", "line 2: both 'prompt' and 'input' could be"),
         ("situation,a,b,winner,winner\ns,x,y,a,b", "line 2: both 'winner' and 'winner ' could"),
         ("story,a,b,winner\ns,x,y,a", "line 2: its columns are .* --column situation=NAME"),

@@ -118,6 +118,10 @@ def test_a_line_of_a_table(save, lower):
     lower("LINE", 99)
     with pytest.raises(InputError, match="over 99 characters in one line"):
         read_pairs(save(b"," * 100))
+    with pytest.raises(InputError, match="line 2: a quotation mark is not closed within 99"):
+        read_pairs(save([ROW | {"a": "x\n" * 50}], "CSV"))
+    unquoted = b'situation\ta\tb\twinner\ns\t"x\ty\ta\n' + b"s\tx\ty\ta\n" * 20
+    assert len(read_pairs(save(unquoted))) == 21
 
 
 def test_a_file_is_refused_by_its_size_without_being_held(save, monkeypatch):
