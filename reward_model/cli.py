@@ -6,7 +6,7 @@ import sys
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -29,10 +29,16 @@ from reward_model.options import (
 )
 from reward_model.settings import TrainingSettings
 from reward_model.support.errors import InputError
-from reward_model.support.terminal import command_group, progress_bar, run_commands
+from reward_model.support.terminal import main_group, progress_bar, run_commands
 from reward_model.support.text import first_few, printable
 
-app = command_group("Collect judgments of recovery plans, and train reward models on them.")
+if TYPE_CHECKING:
+    from reward_model.model import RewardModel
+
+app = main_group(
+    "Collect judgments of recovery plans, and train reward models on them.",
+    "reward-model train judgments.csv --start-from shipped --out my-model",
+)
 
 
 @app.command()
@@ -180,11 +186,11 @@ def evaluate(
     pairs = read_pairs(file, options)
     training = None if tfidf_from is None else read_pairs(tfidf_from, options)
 
+    score = _load(model, precision).score
+
     from reward_model import evaluation
     from reward_model.folder import SHIPPED, read_config
-    from reward_model.model import RewardModel
 
-    score = RewardModel.load(model, precision=precision).score
     asked = {pair.scenario for pair in pairs}
     if seen := [name for name in read_config(model or SHIPPED).scenarios if name in asked]:
         logging.warning(
@@ -220,9 +226,7 @@ def rank(
     except ValueError as error:
         raise InputError("--emphasis takes an attribute and a number, such as speed=1") from error
 
-    from reward_model.model import RewardModel
-
-    assessed = RewardModel.load(model, precision=precision).assess(situation, plans, weights)
+    assessed = _load(model, precision).assess(situation, plans, weights)
     ranked = sorted(zip(plans, assessed, strict=True), key=lambda plan: -plan[1].score)
     if as_json:
         print(json.dumps({"plans": [{"text": text, **each._asdict()} for text, each in ranked]}))
@@ -268,9 +272,7 @@ def annotate(
         )
     with serving.listen(host, port) as listener, closing(AnswerFile(out)) as answers:
         if unsure_first:
-            from reward_model.model import RewardModel
-
-            score = RewardModel.load(model).score
+            score = _load(model).score
             with progress_bar() as progress:
                 questions = questions_for(progress.track(cases, description="Scoring"), score)
         else:
@@ -329,12 +331,22 @@ def serve(
     from reward_model.support import serving
 
     with serving.listen(host, port) as listener:
+        loaded = _load(model, precision)
+
         from reward_model.folder import SHIPPED, identify
-        from reward_model.model import RewardModel
         from reward_model.rerank import rerank_site
 
-        loaded = RewardModel.load(model, precision=precision)
         serving.serve(rerank_site(loaded, identify(model or SHIPPED)), listener)
+
+
+def _load(folder: Path | None, precision: defaults.Precision = "float32") -> "RewardModel":
+    from reward_model.folder import SHIPPED, read_config
+
+    read_config(folder or SHIPPED)  # A wrong folder is refused without the wait for torch.
+
+    from reward_model.model import RewardModel
+
+    return RewardModel.load(folder, precision=precision)
 
 
 def main(arguments: list[str] | None = None) -> None:

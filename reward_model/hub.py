@@ -1,9 +1,12 @@
 """Loading base models, from the local cache when they are there, with no pickle or remote code."""
 
 import json
+import logging
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +43,7 @@ def from_pretrained(loader: Any, name: str, **options: Any) -> Any:
     except Exception as error:
         if is_local:
             raise InputError(f"cannot load the model in {name}: {one_line(error)}") from error
+    _announce(name)
     try:
         return _load(loader, name, local_files_only=False, **options)
     except (InputError, MemoryError):
@@ -47,9 +51,16 @@ def from_pretrained(loader: Any, name: str, **options: Any) -> Any:
     except Exception as error:
         offline = " (HF_HUB_OFFLINE is set)" if os.environ.get("HF_HUB_OFFLINE") else ""
         raise InputError(
-            f"cannot load the model {name}{offline}; check the name, or fetch it with "
-            f"`hf download {name}`: {one_line(error, 160)}"
+            f"cannot load the model {name}{offline}; check the name and the network, or fetch it "
+            f"with `hf download {name}`: {one_line(error, 160)}"
         ) from error
+
+
+@cache
+def _announce(name: str) -> None:
+    """Once, though a model's config, tokenizer and weights are fetched apart."""
+    if sys.stderr.isatty():
+        print(f"Downloading {name} into the Hugging Face cache…", file=sys.stderr)
 
 
 def _load(loader: Any, name: str, **options: Any) -> Any:
@@ -64,9 +75,13 @@ def _cautious_settings() -> Iterator[None]:
     """Only for a moment, since the process may be someone's own program."""
     added = {name: value for name, value in _SETTINGS.items() if name not in os.environ}
     os.environ.update(added)
+    # With no network, the client's warnings of each retry would bury the one line that helps.
+    level = (client := logging.getLogger("huggingface_hub")).level
+    client.setLevel(logging.ERROR)
     try:
         yield
     finally:
+        client.setLevel(level)
         for name in added:
             os.environ.pop(name, None)
 

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import socket
+import time
 
 import huggingface_hub
 import pytest
@@ -54,6 +55,18 @@ def test_a_cached_base_needs_no_network_and_another_is_named(
         build("made/other")
     with pytest.raises(InputError, match="there is no such folder"):
         build(tmp_path / "moved")
+
+
+def test_with_the_hub_out_of_reach_there_is_one_message(tmp_path, dead_url, monkeypatch, caplog):
+    address = dead_url + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr(huggingface_hub.constants, "ENDPOINT", dead_url)
+    monkeypatch.setattr(huggingface_hub.constants, "HUGGINGFACE_CO_URL_TEMPLATE", address)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_TELEMETRY", True)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(time, "sleep", (waits := []).append)
+    with pytest.raises(InputError, match=r"the network, or fetch it with `hf download made/up`"):
+        from_pretrained(AutoConfig, "made/up", cache_dir=tmp_path)
+    assert (len(waits) > 0, caplog.text) == (True, "")
 
 
 @pytest.mark.parametrize("way", ["alone", "config", "index", "adapter"])

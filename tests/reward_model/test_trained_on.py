@@ -59,9 +59,19 @@ def test_a_config_without_them_loads(model, tmp_path):
     assert RewardModel.load(older).score("s", ["x"]) == RewardModel.load(model).score("s", ["x"])
 
 
-def test_a_folder_is_identified_without_torch(model):
-    code = (
-        "import sys; from recovery.reward import identify_reward_model as identify;"
-        "assert identify(sys.argv[1]).scenarios and 'torch' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", code, model], check=True)
+WITHOUT_TORCH = """
+import sys
+from recovery.reward import identify_reward_model
+from reward_model.cli import main
+
+assert identify_reward_model(sys.argv[1]).scenarios
+try:
+    main(["rank", "s", "x", "--model", sys.argv[2]])
+except SystemExit as ending:
+    assert ending.code == 2
+assert "torch" not in sys.modules
+"""
+
+
+def test_a_folder_is_identified_or_refused_without_torch(model, tmp_path):
+    subprocess.run([sys.executable, "-c", WITHOUT_TORCH, model, tmp_path], check=True)
