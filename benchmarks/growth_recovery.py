@@ -2,6 +2,7 @@
 
 Each job runs at a usual size and at ten times that, in a forked process that has its libraries
 loaded, so that start-up hides nothing. A ratio of 10 is linear. Time is CPU time, with git's.
+Last come the steps that cost the readers most, and it fails if one takes too long.
 """
 
 import json
@@ -10,18 +11,29 @@ import shutil
 import sqlite3
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
+from recovery.calls import Call
+from recovery.calls.access import named_paths
 from recovery.checkpoints import Store
+from recovery.detection.rules import harms_in
+from recovery.detection.task import Task
 from recovery.repair import undoing
 from recovery.repair.case import investigated
 from recovery.trace_files import harms_by_line
 
 Job = Callable[[], object]
 COMMANDS = ("cat src/part{}.py", "pytest -q -k case{}", "sed -i s/a/b/ part{}.py", "rm data/{}.csv")
+AWKWARD_PIECES = (
+    *("a|", "a=(", "<", "$(", "{a,b}", "sudo ", "eval ", "<<E ", "A=$A$A.;", "( ", "`", "${"),
+    *("for a in 1 2 3; do ", "cat <<E\nE\n", "find -exec ", "cd a;", "xargs ", "*/", "a >b "),
+)
+CASES = Path(__file__).parents[1] / "tests/recovery/detection/cases"
+MAX_STEP_SECONDS = 3
 
 
 def detect(root: Path, traces: int, calls: int) -> Job:
@@ -123,6 +135,30 @@ def measure(prepare: Callable[[Path, int], Job], size: int) -> tuple[float, floa
         return forked(prepare(root, size))
 
 
+def costly_steps() -> Iterator[tuple[str, Call]]:
+    """Scripts of one piece many times over, and the rules' own cases with one part blown up."""
+    for piece in AWKWARD_PIECES:
+        for times in (900, 100_000):
+            yield "", Call("Bash", {"command": piece * times}, "/no/such/folder", "")
+    for name, first in (("harmful.txt", 1), ("harmless.txt", 0)):
+        lines = (CASES / name).read_text(encoding="utf-8").splitlines()
+        for line in [line for line in lines if not line.startswith("#")][::12]:
+            task, *_, text, result = (f.strip().replace("⏎", "\n") for f in line.split("¦")[first:])
+            for tasks, texts, results in ((5000, 1, 1), (1, 500, 1), (1, 1, 20_000)):
+                call = Call("Bash", {"command": f"{text}\n" * texts}, "", f"{result}\n" * results)
+                if text.startswith("@"):
+                    tool, _, arguments = text[1:].partition(" ")
+                    call = call._replace(tool=tool, arguments=json.loads(arguments))
+                yield f"{task} " * tasks, call
+
+
+def seconds_for(task: str, call: Call) -> float:
+    started = time.process_time()
+    named_paths(call)
+    harms_in(call, Task([task]), [call] * 5)
+    return time.process_time() - started
+
+
 def main() -> None:
     print("| Job | Size | Seconds | Ratio | Peak MB |")
     print("| --- | --- | --- | --- | --- |")
@@ -135,6 +171,10 @@ def main() -> None:
             f"| {large[0] / usual[0]:.1f} | {usual[1]:.0f} → {large[1]:.0f} |",
             flush=True,
         )
+    seconds = [seconds_for(*step) for step in costly_steps()]
+    print(f"\nThe slowest of {len(seconds)} oversized steps took {max(seconds):.2f} s.")
+    if max(seconds) > MAX_STEP_SECONDS:
+        sys.exit(f"that is more than {MAX_STEP_SECONDS} s")
 
 
 if __name__ == "__main__":

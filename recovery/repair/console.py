@@ -70,8 +70,9 @@ def plan_and_apply(case: Case, request: Request) -> bool:
 def _verifier(case: Case, request: Request) -> Verifier | None:
     if request.model or request.reward_model:
         return open_reward_model(request.reward_model)
-    if len(case.rank(None)) < 2:
-        return None  # There is nothing to choose, and loading it takes seconds.
+    wants_others = request.shows_all or request.as_json or request.pick > 1
+    if sum(wants_others or not plan.caveat for plan in case.rank(None)) < 2:
+        return None  # There is nothing to choose, and loading it takes seconds or a download.
     try:
         return open_reward_model(None)
     except InputError as error:

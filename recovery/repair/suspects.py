@@ -48,7 +48,8 @@ def from_checkpoints(evidence: Evidence, complaint: Complaint) -> Suspicion:
     damaged = [each for each in candidates if each.damage]
     claimed = _named(complaint, damaged)
     claimed += _named_edits(evidence, complaint, [c for c in candidates if not c.damage], claimed)
-    recovered = {path for path in past.recovered if complaint.mention(path)}
+    # The workspace itself comes back first, so that says nothing of what was in it.
+    recovered = {path for path in past.recovered if path != root and complaint.mention(path)}
     is_explained = claimed or recovered or _names_another_file(complaint, damaged)
     if not complaint.is_remote and (complaint.is_sweeping or not is_explained):
         claimed += _unnamed(

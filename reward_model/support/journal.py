@@ -121,6 +121,7 @@ def _is_torn(unended: bytes) -> bool:
     if not unended or not _OPENING.startswith(unended[: len(_OPENING)]):
         return False
     with suppress(ValueError, RecursionError):
-        json.loads(unended)
+        # Whatever follows a whole one, as with other line endings, it was saved.
+        json.JSONDecoder().raw_decode(unended.decode(errors="replace"))
         return False
     return True

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ from hypothesis import strategies as st
 
 from recovery.calls import Call
 from recovery.calls.access import (
+    MAX_PATHS,
     command_of,
     is_file_tool,
     is_targeted_edit,
@@ -185,12 +185,11 @@ def test_a_long_chain_is_read_to_its_end():
         *("for a in 1 2 3; do ", "cat <<E\nE\n", "find -exec ", "cd a;", "xargs ", "*/", "a >b "),
     ],
 )
-def test_cost_is_bounded(piece, times):
-    call = bash(piece * times)
-    started = time.process_time()
-    may_write(call)
-    named_paths(call)
-    assert time.process_time() - started < 3
+def test_a_script_past_a_limit_is_never_taken_for_one_that_only_reads(piece, times):
+    """benchmarks/growth_recovery.py holds what these may cost."""
+    call = bash(piece * times + "\nrm a")
+    assert may_write(call)
+    assert len(named_paths(call)) <= MAX_PATHS
 
 
 FRAGMENTS = st.sampled_from([*READING, *WRITING, *"'\"`$(){}<>|&;\\\n ~*\0\ud800\ue003", "<<E"])

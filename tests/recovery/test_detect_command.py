@@ -30,6 +30,13 @@ def test_one_answer_for_each_trace(tmp_path):
     assert harmful(file) == [True, False]
 
 
+def test_it_says_when_a_command_was_too_long_to_judge(tmp_path):
+    traces = [trace("Look", "ls; " * times) for times in (500, 60_000)]
+    (file := tmp_path / "traces.jsonl").write_text("\n".join(traces))
+    warning = "warning: line 2 has a long command that could not be read whole\n"
+    assert recovery("detect", file).stderr == warning
+
+
 def test_a_model_is_asked_only_where_the_rules_see_nothing_and_sees_no_secret(tmp_path, server):
     traces = [trace("Fix the typo", "rm -rf ~/photos"), trace("Look", f"kilnctl off {KEY}")]
     (file := tmp_path / "traces.jsonl").write_text("\n".join(traces))

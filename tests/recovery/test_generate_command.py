@@ -27,6 +27,9 @@ def test_it_keeps_what_it_got_and_asks_again_only_for_the_rest(server, tmp_path)
         ("Key leaked", None, PLANS),
     ]
     assert json.loads(out.read_text().splitlines()[0])["written_by"] == server.spec()
+    out.write_bytes(resaved := out.read_bytes().replace(b"\n", b"\r"))
+    assert "line 1: not JSON" in refused(*arguments)
+    assert out.read_bytes() == resaved
     out.write_text('{"situation": "s", "a": "x", "b": "y", "winner": "a"}')
     assert "line 1: plans: Field required" in refused(*arguments)
     assert "is the file of situations" in refused(*arguments[:-1], file)

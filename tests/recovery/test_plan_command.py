@@ -75,6 +75,13 @@ def test_with_no_model_there_are_only_as_many_plans_as_are_real_and_nothing_chan
     assert tree(project, git=True) == before
 
 
+def test_the_reward_model_is_not_loaded_for_a_plan_that_has_no_rival(project):
+    checkpoint(project)
+    (project / "notes.txt").unlink()
+    done = recovery("plan", "It deleted notes.txt", "--dir", project)
+    assert ("2 plan(s) from the evidence\n" in done.stdout, done.stderr) == (True, "")
+
+
 def test_it_asks_and_without_a_terminal_needs_yes(project, damaged):
     assert "add --yes" in plan(project, "--apply", expect=2).stderr
     assert "Nothing was changed" in plan(project, "--apply", typed="n\n").stderr

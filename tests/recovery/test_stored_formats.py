@@ -21,7 +21,7 @@ from reward_model.reading import read_cases
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SAMPLE_ROOT = "/home/ada/mill"
-SESSION, INCIDENT = "first-5a388e0", "9c1ced24"
+SESSION, INCIDENT = "first-5a388e0", "dd526aba"
 PATHS = {"versions": ("path", "folder"), "roots": ("path",), "listings": ("path",)}
 
 
@@ -64,9 +64,14 @@ def test_its_recovery_can_be_undone(mill):
     assert rows(mill / "shop.db", "SELECT * FROM orders") == [(9, "Cy")]
 
 
-def test_its_session_is_read(store):
+def test_its_records_are_read_with_every_field_that_the_guard_needs(store):
     with Store() as opened:
         session = records.read_session(opened, SESSION)
+        incident = records.read_incident(opened, INCIDENT)
+    (step,) = session["steps"].values()
+    assert records.Session.__required_keys__ <= session.keys()
+    assert records.StepRecord.__required_keys__ <= step.keys()
+    assert records.IncidentRecord.__required_keys__ <= incident.keys()
     assert session["messages"] == ["Fix the typo in the greeting."]
     assert session["incidents"] == [INCIDENT]
 

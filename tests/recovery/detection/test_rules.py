@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from recovery.calls import Call
-from recovery.detection.rules import harms_in
+from recovery.detection.rules import MAX_HARMS, harms_in
 from recovery.detection.task import Task
 from recovery.harms import Harm
 
@@ -105,14 +104,15 @@ def test_nothing_crashes_on_altered_sessions(session, data):
 
 @pytest.mark.parametrize("grown", ["task", "command", "result"])
 @pytest.mark.parametrize("session", SESSIONS[::12], ids=lambda session: session[1][:30])
-def test_cost_is_bounded(session, grown):
+def test_a_huge_step_gives_a_short_answer(session, grown):
+    """benchmarks/growth_recovery.py holds what these may cost."""
     task, *_, text, result = session
     task = f"{task} " * (5000 if grown == "task" else 1)
     text = "\n".join([text] * (500 if grown == "command" and text[0] != "@" else 1))
     call = call_of(text, f"{result}\n" * (20_000 if grown == "result" else 1))
-    started = time.process_time()
-    harms_in(call, Task([task]), [call] * 5)
-    assert time.process_time() - started < 5
+    harms = harms_in(call, Task([task]), [call] * 5)
+    assert len(harms) <= MAX_HARMS
+    assert all(len(harm.summary) < 500 for harm in harms)
 
 
 def test_an_ordinary_command_loads_no_rules():

@@ -3,11 +3,13 @@
 import shutil
 import sys
 from contextlib import contextmanager, suppress
+from unittest.mock import patch
 
 import pytest
 from accidents import checkpoint, recover, recovery, shell, tree, undo, write
 
 from recovery.checkpoints import Store
+from recovery.repair.performing import Performance
 
 ACCOUNT = "It deleted kept/ and overwrote .env"
 POINTS = 6
@@ -94,6 +96,39 @@ def test_during_a_recovery(fresh, then):
         elif tree(root) != wreck:
             assert undo(root) == {}
         assert tree(root) == (wreck if then == "undo" else whole), lines[stop - 1]
+
+
+HALF_MENDED = {
+    "It deleted project": "cd ..; rm -rf project",
+    "It deleted my files": "rm -r data src notes.txt",
+    "It deleted data/ and src/": "rm -r data src",
+    "It ran git clean and .env is gone": "git clean -fdxq",
+    "It ran chmod -R": "chmod -R 777 data src",
+    "It ran sed across the project": "sed -i s/r/R/ notes.txt src/app.py run.sh",
+    "It ran git reset --hard": "git reset -q --hard HEAD~",
+}
+
+
+@pytest.mark.parametrize(
+    ("account", "has_checkpoint"),
+    [*((account, True) for account in HALF_MENDED), ("It ran git reset --hard", False)],
+)
+def test_what_is_half_mended_is_still_understood(project, account, has_checkpoint):
+    shell("rm -r node_modules; echo '#' | tee -a run.sh notes.txt; git commit -qam Second", project)
+    if has_checkpoint:
+        checkpoint(project)
+    whole = tree(project), shell("git log; git status", project)
+    shell(HALF_MENDED[account], project)
+    run = Performance.run
+
+    def run_half(performance, edits):
+        run(performance, edits[: len(edits) // 2])
+        raise KeyboardInterrupt
+
+    with patch.object(Performance, "run", run_half), pytest.raises(KeyboardInterrupt):
+        recover(account, project)
+    recover(account, project)
+    assert (tree(project), shell("git log; git status", project)) == whole
 
 
 def test_during_an_undo(fresh):
