@@ -3,9 +3,12 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from importlib import metadata
 
 import pytest
 from commands import ROOT, call
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 
 from backbench.sandbox.doctor import DESKTOP_PROGRAMS, PROGRAMS
 
@@ -69,3 +72,16 @@ def test_without_apt_the_set_up_names_the_packages_and_stops(tmp_path):
     done = subprocess.run(["/bin/sh", script], env={"PATH": tmp_path}, capture_output=True)
     assert done.returncode == 1
     assert b"Missing system packages: bubblewrap" in done.stderr
+
+
+def test_the_pinned_packages_install_on_the_oldest_python_that_we_name():
+    """Debian 12 has 3.11.2, and a pin made on a later 3.11 may need more."""
+    pins = [line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines()[1:]]
+    installed = {canonicalize_name(each.name): each for each in metadata.distributions()}
+    needs = {
+        name: installed[canonicalize_name(name)].metadata["Requires-Python"] or ""
+        for name, _ in pins
+        if canonicalize_name(name) in installed
+    }
+    assert "torch" in needs
+    assert {name: need for name, need in needs.items() if "3.11.2" not in SpecifierSet(need)} == {}
