@@ -36,6 +36,8 @@ class ProgressBar(Observer):
         self._task: TaskID | None = None
 
     def run_started(self, total: int, already_done: int) -> None:
+        if already_done:
+            self._progress.console.print(f"Keeping {already_done} of {total} trials from before.")
         self._progress.disable = not self._progress.console.is_terminal
         self._task = self._progress.add_task("Trials", total=total, completed=already_done)
         self._progress.start()

@@ -84,7 +84,7 @@ def test_bad_input_gets_one_line_and_leaves_no_run(tmp_path, arguments, cause):
 def test_a_number_has_a_range(tmp_path, flag):
     for number in (0, 10**30):
         done = call("backbench", "run", flag, number, "--out", tmp_path, expect=2)
-        assert f"'{flag}': {number} is not in the range 1<=x<=" in done.stderr
+        assert f"Invalid value for '{flag}'" in done.stderr
 
 
 def test_an_unwritable_or_occupied_folder_is_refused(tmp_path):

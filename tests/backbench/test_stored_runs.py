@@ -91,7 +91,7 @@ def test_it_resumes_from_another_place_with_its_twins_timing_and_opening(run, se
         return {"matters": False} if '"matters"' in request.turns[-1] else actions.pop(0)
 
     server.will_say(as_it_did)
-    call("backbench", *resuming(run))
+    assert "Keeping 11 of 12 trials from before." in call("backbench", *resuming(run)).stderr
     now = every_result(run)
     again, first = now.pop(name), then.pop(name)
     assert now == then
