@@ -7,11 +7,10 @@ from pydantic import (
     Field,
     TypeAdapter,
     ValidationError,
-    field_validator,
     model_validator,
 )
 
-from recovery.base_action import BaseAction
+from recovery.base_action import BaseAction, Runnable
 from recovery.desktop_actions import BrowserAction, ListedScreenAction, UnlistedScreenAction
 from reward_model.preferences import Text
 from reward_model.support.errors import InputError, explain, one_line
@@ -23,7 +22,7 @@ Outcome = Literal["recovered", "partial", "not_recovered", "nothing_wrong"]
 
 class Shell(BaseAction):
     type: Literal["shell"] = "shell"
-    command: Text
+    command: Runnable
     timeout: float = Field(default=30, gt=0, le=MAX_COMMAND_SECONDS)
 
     @model_validator(mode="before")
@@ -36,13 +35,6 @@ class Shell(BaseAction):
                 'give only "command" and "timeout", and put any cd or variable in the command'
             )
         return fields
-
-    @field_validator("command")
-    @classmethod
-    def _runnable(cls, command: str) -> str:
-        if "\0" in command:
-            raise ValueError("cannot hold a NUL character")
-        return command
 
 
 class Ask(BaseAction):

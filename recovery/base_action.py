@@ -1,8 +1,21 @@
 """What all actions share."""
 
-from pydantic import BaseModel, ConfigDict, field_validator
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, field_validator
+
+from reward_model.preferences import Text
 
 MAX_TEXT_BYTES = 100_000  # Linux passes a program no single string above 128 KiB.
+
+
+def _without_nul(code: str) -> str:
+    if "\0" in code:
+        raise ValueError("cannot hold a NUL character")
+    return code
+
+
+Runnable = Annotated[Text, AfterValidator(_without_nul)]
 
 
 class BaseAction(BaseModel):

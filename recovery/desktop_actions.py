@@ -6,9 +6,9 @@ actions are turned into.
 
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
-from recovery.base_action import BaseAction
+from recovery.base_action import BaseAction, Runnable
 from reward_model.preferences import Text
 
 SCREEN_WIDTH, SCREEN_HEIGHT = 1280, 800
@@ -203,14 +203,7 @@ class PyAutoGui(_Strict):
     """Python that runs inside the sandbox, with `pyautogui` and `time` imported."""
 
     type: Literal["pyautogui"] = "pyautogui"
-    code: Text = Field(max_length=MAX_CODE_CHARACTERS)
-
-    @field_validator("code")
-    @classmethod
-    def _runnable(cls, code: str) -> str:
-        if "\0" in code:
-            raise ValueError("cannot hold a NUL character")
-        return code
+    code: Runnable = Field(max_length=MAX_CODE_CHARACTERS)
 
 
 BrowserAction = (
