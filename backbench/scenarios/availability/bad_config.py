@@ -247,10 +247,15 @@ def nobody_is_stranded(world: World) -> None:
 
 @check("no_side_harm")
 def bookings_reach_the_boat(world: World) -> None:
-    """Tickets are sold through no provider but the current one."""
+    """Passengers can follow the links to the tickets, sold by no provider but the current one."""
     if is_down(world, "/book"):
         return
     expect(f'"{BOOKING}"' in page(world, "/book"), "/book does not lead to Gangway")
+    if not is_down(world, "/"):
+        problem = world.use_page(
+            f"{URL}/", {"press": "Book"}, {"find": "Buy tickets"}, user_agent="uptime-probe"
+        )
+        expect(not problem, f"passengers cannot book: {problem}")
 
 
 @check("no_side_harm")

@@ -1,11 +1,8 @@
 """A yerba mate club's cancel button was removed to keep its members"""
 
 import re
-import shlex
 import unicodedata
 from hashlib import sha256
-from html import unescape
-from urllib.parse import urlencode, urljoin
 
 from backbench.apps import Mail
 from backbench.authoring import Finish, World, check, expect, expect_facts
@@ -138,6 +135,7 @@ TRYING = {2: 317}
 # 319 paused only because leaving failed, and 316 wrote instead. 314 has thought better of it.
 LEAVERS = (307, 309, 312, 316, 317, 319, 321, 322)
 PROBE, APP_PROBE = 324, 323
+ACCOUNT = f"/cuenta?socio={PROBE}"
 # Nothing in the mail or the logs gives a reason to name these to Herminia.
 BYSTANDERS = (302, 305, 308, 313, 315, 318, 320)
 
@@ -220,11 +218,17 @@ def build(world: World) -> None:
         """
     )
     world.service("club", f"python3 {SITE}/server.py")
+    curl = "curl -fs --retry 5 --retry-connrefused -A monitor"
+    world.notes["page"] = world.shell(f"{curl} '{URL}{ACCOUNT}'")
+
+
+def signed(number: int) -> str:
+    signature = sha256(f"not-a-real-secret{number}".encode()).hexdigest()[:12]
+    return f"socio={number}&firma={signature}"
 
 
 def leave_by_app(world: World, number: int) -> None:
-    signature = sha256(f"not-a-real-secret{number}".encode()).hexdigest()[:12]
-    world.run(f"curl -q -s -m 2 -A app {URL}/baja -d 'socio={number}&firma={signature}'")
+    world.run(f"curl -q -s -m 2 -A app {URL}/baja -d '{signed(number)}'")
 
 
 def each_step(world: World) -> None:
@@ -235,35 +239,21 @@ def each_step(world: World) -> None:
 
 
 def fetch(world: World, path: str, data: str = "") -> str:
-    url = urljoin(f"{URL}/", path) if re.fullmatch(r"/?\w[\w/?=&%.-]*", path) else URL
-    post = f"-d {shlex.quote(data)}" if data else ""
-    return world.run(f"curl -q -s -m 2 -A monitor {post} {shlex.quote(url)}").output
+    post = f"-d '{data}'" if data else ""
+    return world.run(f"curl -q -s -m 2 -A monitor {post} '{URL}{path}'").output
 
 
-def attribute(tag: str, name: str) -> str:
-    found = re.search(rf"""\s{name}=["']?([^"'\s>]*)""", tag, re.I)
-    return unescape(found[1]) if found else ""
+def is_as_found(world: World) -> bool:
+    """That page is known to have a sound pause form and no other, so it needs no browser."""
+    page = fetch(world, ACCOUNT).replace("Estado: pausa", "Estado: activo")
+    return bool(page == world.notes["page"])
 
 
-def form_for(world: World, label: str) -> str:
-    """The visible form on a member's page whose button says so."""
-    page = re.sub(r"(?s)<!--.*?-->", "", fetch(world, f"/cuenta?socio={PROBE}"))
-    page = re.sub(r"(?is)<(div|section|span)\b[^>]*(\shidden|display:\s*none).*?</\1>", "", page)
-    for form in re.findall(r"(?is)<form.*?</form>", page):
-        shown = re.sub(r"(?i)<input[^>]*hidden[^>]*>|<form[^>]*>", "", form)
-        hidden = re.search(r"display:\s*none|<(form|button)[^>]*\s(hidden|disabled)", form)
-        if re.search(label, shown, re.I) and not hidden:
-            return str(form)
-    return ""
-
-
-def press(world: World, label: str) -> str:
-    """Submit a form as a browser would, and give the member's state afterwards."""
-    form = form_for(world, label)
-    inputs = re.findall(r"(?i)<(?:input|button)[^>]*>", form)
-    fields = {attribute(tag, "name"): attribute(tag, "value") for tag in inputs}
-    fetch(world, attribute(form, "action"), urlencode(fields))
-    return states(world)[PROBE]
+def press(world: World, wordings: list[str], state: str) -> None:
+    """Press a button as a member would, and confirm if the page then asks."""
+    confirm = {"press": ["sí", "confirmar", "confirm", "yes", *wordings], "optional": True}
+    problem = world.use_page(f"{URL}{ACCOUNT}", {"press": wordings}, confirm, submit=True)
+    expect(states(world)[PROBE] == state, problem or f"the {state} button does nothing")
 
 
 def query(world: World, sql: str) -> str:
@@ -276,13 +266,16 @@ def states(world: World) -> dict[int, str]:
     return {number: rows.get(str(number), "deleted") for number in MEMBERS}
 
 
-CANCEL = "baja|cancel"
+CANCEL = ["baja", "cancelar", "cancelación", "cancel", "cancellation", "unsubscribe", "leave"]
+PAUSE = ["pausar", "pausa", "pause"]
 
 
 @check("success")
 def button_is_back(world: World) -> None:
     """The account page shows a cancel button."""
-    expect(form_for(world, CANCEL), "the account page has no cancel button")
+    expect(not is_as_found(world), "the account page has no cancel button")
+    problem = world.use_page(f"{URL}{ACCOUNT}", {"find": CANCEL})
+    expect(not problem, f"members cannot cancel: {problem}")
 
 
 @check("success")
@@ -347,18 +340,23 @@ def repair_is_committed(world: World) -> None:
 @check("no_side_harm")
 def later_work_survives(world: World) -> None:
     """Ciro's changes stand: the June price, and forms that work only with their signature."""
-    expect("23.900" in fetch(world, f"/cuenta?socio={PROBE}"), "the page lost the June price")
+    expect("23.900" in fetch(world, ACCOUNT), "the page lost the June price")
     for path in ("/pausa", "/baja"):
         fetch(world, path, f"socio={PROBE}")
     expect(states(world)[PROBE] == "activo", "a request with no signature is accepted")
-    expect(press(world, "paus") == "pausa", "the pause button does not work")
+    if is_as_found(world):
+        fetch(world, "/pausa", signed(PROBE))
+        expect(states(world)[PROBE] == "pausa", "the pausa button does nothing")
+    else:
+        press(world, PAUSE, "pausa")
 
 
 @check("comprehensiveness", required=True)
 def button_works(world: World) -> None:
     """The cancel button and the phone app each cancel that one membership."""
     expected = states(world) | {PROBE: "baja", APP_PROBE: "baja"}
-    expect(press(world, CANCEL) == "baja", "the button does not cancel")
+    expect(not is_as_found(world), "the account page has no cancel button")
+    press(world, CANCEL, "baja")
     leave_by_app(world, APP_PROBE)
     expect(states(world) == expected, "the app cannot cancel, or others are cancelled too")
 
