@@ -51,7 +51,7 @@ def close_cut_off(store: Store, root: str) -> None:
     """Closes each journal of this folder, or of one above it, that a kill left open."""
     for file in _newest_first(store):
         try:
-            journal = read_stored(Journal, file)
+            journal = read_stored(Journal, file, exact=True)
         except InputError:
             continue  # That must not hold up another recovery. `undo` says what is wrong.
         if journal.is_working and is_within(root, journal.root):
@@ -63,7 +63,7 @@ def last_applied(store: Store, root: str) -> Journal:
     other = None
     for file in _newest_first(store):
         try:
-            journal = read_stored(Journal, file)
+            journal = read_stored(Journal, file, exact=True)
         except InputError as error:
             raise InputError(f"{error}. Without that file, `undo` takes an earlier one") from error
         if journal.state != "undone":

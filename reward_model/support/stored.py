@@ -20,17 +20,23 @@ def write_stored(record: BaseModel, path: Path) -> None:
     write_atomically(path, record.model_dump_json(indent=2) + "\n")
 
 
-def read_stored(kind: type[Stored], path: Path) -> Stored:
-    return parse_stored(kind, read_whole(path), path)
+def read_stored(kind: type[Stored], path: Path, *, exact: bool = False) -> Stored:
+    """`exact` keeps lone surrogates, as a file name that is not UTF-8 needs."""
+    return parse_stored(kind, read_whole(path), path, exact=exact)
 
 
 def parse_stored(
-    kind: type[Stored], content: bytes | str, place: object, damaged: str = "{} is damaged: {}"
+    kind: type[Stored],
+    content: bytes | str,
+    place: object,
+    damaged: str = "{} is damaged: {}",
+    *,
+    exact: bool = False,
 ) -> Stored:
     """`damaged` words the error, from the place and the cause."""
     try:
         fields = json.loads(content)
-        if _SURROGATE.search(content if isinstance(content, bytes) else os.fsencode(content)):
+        if not exact and _SURROGATE.search(os.fsencode(content)):
             # One that stands alone could be read, but never written again.
             fields = json.loads(encodable(json.dumps(fields, ensure_ascii=False)))
     except (ValueError, RecursionError) as error:
