@@ -71,8 +71,8 @@ def saved(rows: list[dict[str, Any]], folder: Path, kind: str = "jsonl") -> Path
     elif kind == "xlsx":
         book = openpyxl.Workbook(write_only=True)
         sheet = book.create_sheet()
-        for cells in [rows[0].keys(), *(row.values() for row in rows)]:
-            sheet.append(list(cells))
+        for cells in [list(rows[0]), *(list(row.values()) for row in rows)]:
+            sheet.append(cells)
         book.save(file)
     else:
         getattr(datasets.Dataset.from_list(rows), f"to_{kind}")(file)

@@ -87,7 +87,9 @@ def _cautious_settings() -> Iterator[None]:
 
 
 def _load_weights(loader: Any, name: str, options: dict[str, Any]) -> Any:
-    place = {key: options[key] for key in ("local_files_only", "cache_dir") if key in options}
+    place: dict[str, Any] = {
+        key: options[key] for key in ("local_files_only", "cache_dir") if key in options
+    }
     config = options.get("config") or _load(AutoConfig, name, **place)
     _refuse_pickles(name, config, place)
     # The config's own choice of attention may be a kernel on the hub.

@@ -47,6 +47,8 @@ def _opening(text: str, separator: str, reading: Reading) -> Iterator[Line]:
 
 
 def _lines(text: str, separator: str, reading: Reading, **dialect: Any) -> Iterator[Line]:
+    line, start, offset = 1, 0, 0
+
     def pieces() -> Iterator[str]:
         """StringIO would copy the text, at four bytes a character."""
         for piece in re.finditer(r"[^\n]+\n*|\n+", text):
@@ -63,7 +65,7 @@ def _lines(text: str, separator: str, reading: Reading, **dialect: Any) -> Itera
             line += piece[0].count("\n")
             yield piece[0]
 
-    line, start, offset, rows, size = 1, 0, 0, 0, 0
+    rows = size = 0
     try:
         for cells in csv.reader(pieces(), delimiter=separator, skipinitialspace=True, **dialect):
             reading.require(limits.CELLS, size := size + len(cells))
