@@ -33,6 +33,7 @@ def test_importing_and_asking_for_help_load_nothing_heavy(package):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
+    assert not re.search(r"\w\.\.\.$", done.stdout, re.MULTILINE), "a summary is cut off"
     assert loaded & HEAVY == set()
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 def command_group(summary: str, example: str) -> typer.Typer:
     return typer.Typer(
         help=f"{summary}\n\nExample: {example}",
+        short_help=summary,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -46,8 +47,18 @@ def _program_options(
     pass
 
 
+def _keep_summaries_whole(app: typer.Typer) -> None:
+    """Unless it is given one, typer cuts a command's summary at the end of the line."""
+    for command in app.registered_commands:
+        command.short_help = (command.callback.__doc__ or "").partition("\n")[0]
+    for group in app.registered_groups:
+        if group.typer_instance:
+            _keep_summaries_whole(group.typer_instance)
+
+
 def run_commands(app: typer.Typer, arguments: list[str] | None = None) -> None:
     logging.basicConfig(level=logging.WARNING, format="warning: %(message)s")
+    _keep_summaries_whole(app)
     try:
         app(arguments)
     except (InputError, OSError) as error:
