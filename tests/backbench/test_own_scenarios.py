@@ -126,4 +126,4 @@ def test_a_misfiled_scenario_is_not_passed_over(folder, name, cause):
 
 def test_an_empty_folder_and_an_unknown_track(tmp_path):
     assert "holds no scenario" in refusal("backbench", "list", "--track", tmp_path)
-    assert "give core, controls or a folder" in refusal("backbench", "list", "--track", "cor")
+    assert "events, rebuild or a folder" in refusal("backbench", "list", "--track", "cor")
