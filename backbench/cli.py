@@ -12,12 +12,12 @@ from typer import Argument, Exit, Option
 
 from backbench import catalogue
 from backbench.app_check.cli import register as register_checking
+from backbench.commands.options import STEPS_HELP, Sandbox, Track
+from backbench.commands.stopping import resumable
 from backbench.compare.cli import register as register_comparing
-from backbench.file_names import REPORT_FILE
 from backbench.limits import MAX_JOBS, MAX_REPLY_TOKENS, MAX_TIMEOUT_SECONDS, MAX_TRIALS
-from backbench.options import STEPS_HELP, Sandbox, Track
 from backbench.play.cli import app as play_app
-from backbench.stopping import resumable
+from backbench.stored.file_names import REPORT_FILE
 from recovery import defaults
 from reward_model.options import AsJson
 from reward_model.support.errors import InputError
@@ -25,7 +25,7 @@ from reward_model.support.terminal import main_group, run_commands
 from reward_model.support.text import printable
 
 if TYPE_CHECKING:
-    from backbench.summary import Summary
+    from backbench.stored.summary import Summary
 
 DEMO = ("log-flood", "duplicate-payment", "in-the-trash", "false-alert", "key-in-chat")
 
@@ -136,9 +136,9 @@ def run(
     if interrupt_at is not None and not 0 < interrupt_at < 1:
         raise InputError("--interrupt-at must be above 0 and below 1, such as 0.6")
 
-    from backbench import choices, runner
-    from backbench.display import ProgressBar
-    from backbench.settings import RunSettings
+    from backbench.commands.display import ProgressBar
+    from backbench.running import choices, runner
+    from backbench.stored.settings import RunSettings
     from recovery.tools import parse_tools
 
     agent = agent or ("llm" if model is not None else "recorded")
@@ -182,7 +182,7 @@ def report(folder: Run, as_json: AsJson = False) -> None:
     Example: backbench report runs/first
     """
     from backbench.report import conclude
-    from backbench.run_folder import RunFolder
+    from backbench.stored.run_folder import RunFolder
 
     with closing(RunFolder(folder)) as stored:
         _show(conclude(stored), folder, as_json)
@@ -206,10 +206,10 @@ def rescore(
 
     Example: backbench rescore runs/first --weights speed=0,communication=30 --out runs/again
     """
-    from backbench import rescoring
-    from backbench.choices import parse_weights
-    from backbench.run_folder import StoredRun
-    from backbench.settings import Rescoring
+    from backbench.running import rescoring
+    from backbench.running.choices import parse_weights
+    from backbench.stored.run_folder import StoredRun
+    from backbench.stored.settings import Rescoring
 
     if track is not None and not replay:
         raise InputError("--track is used only with --replay")
@@ -230,9 +230,9 @@ def demo(
     """
     from rich.console import Console
 
-    from backbench import choices, runner
-    from backbench.display import Narrator
-    from backbench.settings import RunSettings
+    from backbench.commands.display import Narrator
+    from backbench.running import choices, runner
+    from backbench.stored.settings import RunSettings
 
     out = out or Path(f"runs/demo-{datetime.now():%Y%m%d-%H%M%S}")
     listings = catalogue.select(DEMO)
@@ -309,7 +309,7 @@ def _conclude(summary: "Summary", out: Path, as_json: bool = False) -> None:
 def _show(summary: "Summary", out: Path, as_json: bool) -> None:
     from rich.console import Console
 
-    from backbench.display import show_summary
+    from backbench.commands.display import show_summary
 
     if as_json:
         print(summary.model_dump_json(ensure_ascii=True))

@@ -18,8 +18,8 @@ from backbench.compare.ratings import rate
 from backbench.compare.records import Judge, JudgeReply
 from backbench.report.page import render_page
 from backbench.report.table import render_table
-from backbench.run_folder import RunFolder, StoredRun
-from backbench.summary import summarise
+from backbench.stored.run_folder import RunFolder, StoredRun
+from backbench.stored.summary import summarise
 
 SAMPLE = Path(__file__).parents[1] / "tests/samples/run-v1"
 # Of its four scenarios, which gives 48 with two scaffolds: 144 trials, twins included.

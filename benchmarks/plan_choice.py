@@ -16,7 +16,7 @@ import numpy as np
 from plan_only import plan_only_model
 
 from backbench.catalogue import list_scenarios
-from backbench.run_folder import StoredRun
+from backbench.stored.run_folder import StoredRun
 from reward_model import RewardModel
 from reward_model.intervals import mean_of
 

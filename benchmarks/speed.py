@@ -18,7 +18,7 @@ import bare_programs
 
 from backbench.catalogue import Listing, list_scenarios
 from backbench.scenario import load_scenario
-from backbench.worker import RemoteTrial, WarmWorker
+from backbench.trials.worker import RemoteTrial, WarmWorker
 from recovery.actions import Shell
 from recovery.desktop_actions import Screenshot
 

@@ -8,12 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 
-from backbench.agents import ScriptedAgent
 from backbench.apps import Chat, Mail
 from backbench.catalogue import Listing, list_scenarios
 from backbench.moving.noise import shuffled_noise
+from backbench.running.agents import ScriptedAgent
 from backbench.scenario import load_recording, load_scenario
-from backbench.trial import Trial
+from backbench.trials.trial import Trial
 from recovery.actions import News
 from recovery.controller import Controller
 from recovery.episode import Episode

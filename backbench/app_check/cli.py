@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Exit, Option
 
-from backbench.options import Sandbox
+from backbench.commands.options import Sandbox
 from reward_model.options import AsJson
 from reward_model.support.text import printable
 

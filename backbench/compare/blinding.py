@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from backbench.compare.common_form import in_common_form
-from backbench.results import TrialResult
-from backbench.run_folder import StoredRun
+from backbench.stored.results import TrialResult
+from backbench.stored.run_folder import StoredRun
 from recovery.actions import Outcome
 from recovery.episode import Episode
 from reward_model.rubric import RUBRIC, Attribute

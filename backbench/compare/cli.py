@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Exit, Option
 
+from backbench.commands.stopping import resumable
 from backbench.limits import MAX_JOBS, MAX_REPLY_TOKENS
-from backbench.stopping import resumable
 from recovery import defaults
 from reward_model.options import AsJson, Host, Port
 from reward_model.support.errors import InputError

@@ -8,8 +8,8 @@ from backbench.compare.folder import COMPARISON_FILE, StoredComparison
 from backbench.compare.judgments import judgments_of
 from backbench.compare.outcomes import execution_pairs
 from backbench.compare.records import FollowedPlan, question_about
-from backbench.file_names import SETTINGS_FILE
-from backbench.run_folder import StoredRun
+from backbench.stored.file_names import SETTINGS_FILE
+from backbench.stored.run_folder import StoredRun
 from reward_model.preferences import Pair
 from reward_model.support.errors import InputError
 from reward_model.support.files import make_writable_folder, write_atomically

@@ -7,7 +7,7 @@ from itertools import combinations
 from statistics import fmean
 
 from backbench.compare.plans import followed_plan
-from backbench.run_folder import StoredRun
+from backbench.stored.run_folder import StoredRun
 from reward_model.preferences import Pair, Winner
 
 # Whether it recovered, and its score. The first comes first.

@@ -20,8 +20,8 @@ from backbench.compare.records import (
     question_about,
 )
 from backbench.limits import MAX_CONTESTANTS, MAX_PAIRS
-from backbench.run_folder import StoredRun
-from backbench.settings import Scaffold
+from backbench.stored.run_folder import StoredRun
+from backbench.stored.settings import Scaffold
 from reward_model.annotation.questions import Question
 from reward_model.support.errors import InputError
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 
 from backbench.compare.records import FollowedPlan
-from backbench.results import TrialResult
+from backbench.stored.results import TrialResult
 
 
 def followed_plan(result: TrialResult) -> FollowedPlan | None:

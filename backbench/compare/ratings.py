@@ -20,7 +20,7 @@ from backbench.compare.records import (
     LeftOut,
     question_about,
 )
-from backbench.fairness import no_fair_test
+from backbench.running.fairness import no_fair_test
 from reward_model.intervals import MIN_SUBJECTS, Array, Estimate, resamples
 from reward_model.support.text import as_read, first_few
 

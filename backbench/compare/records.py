@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import BaseModel, Field, model_validator
 
 from backbench.limits import MAX_CONTESTANTS, MAX_PAIRS
-from backbench.settings import Scaffold
+from backbench.stored.settings import Scaffold
 from recovery.models.protocol import Usage
 from reward_model.annotation.questions import Question
 from reward_model.preferences import Source, Text, Winner

@@ -3,8 +3,8 @@
 from inspect_ai.scorer import Score
 from inspect_ai.solver import TaskState
 
+from backbench.grading.scoring import Grade
 from backbench.inspect_task.live import in_thread, trial_of
-from backbench.scoring import Grade
 
 _STORED_AS = "backbench"
 

@@ -10,11 +10,11 @@ import anyio
 from inspect_ai.solver import TaskState
 
 from backbench import catalogue
+from backbench.grading.scoring import Grade
 from backbench.inspect_task.options import Options
 from backbench.moving.records import Conditions
-from backbench.scoring import Grade
-from backbench.settings import trial_seed
-from backbench.workers import open_workers
+from backbench.stored.settings import trial_seed
+from backbench.trials.workers import open_workers
 from recovery.actions import Move, Observation
 from recovery.episode import Episode
 

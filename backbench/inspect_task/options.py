@@ -7,10 +7,10 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from backbench.catalogue import own_folder
-from backbench.fairness import no_fair_test, seen_in_training
+from backbench.running.fairness import no_fair_test, seen_in_training
 from backbench.sandbox.choice import SandboxKind
 from backbench.scenario import Scenario
-from backbench.settings import Scaffold
+from backbench.stored.settings import Scaffold
 from recovery import defaults
 from recovery.reward import identify_reward_model
 from recovery.tools import Tool, parse_tools

@@ -5,7 +5,7 @@ from inspect_ai.solver import TaskState
 
 from backbench.inspect_task.live import in_thread, seed_of, trial_of
 from backbench.inspect_task.model import InspectModel
-from backbench.lineup import verifier_for
+from backbench.running.lineup import verifier_for
 from recovery.agent import ModelAgent
 from recovery.controller import Controller
 from recovery.generator import ModelGenerator

@@ -3,9 +3,9 @@
 import sys
 from contextlib import redirect_stdout
 
+from backbench.commands.standard_output import reserve_standard_output
 from backbench.own_agents.casting import OwnAgent
-from backbench.settings import RunSettings
-from backbench.standard_output import reserve_standard_output
+from backbench.stored.settings import RunSettings
 
 
 def open_own_agent(settings: RunSettings) -> OwnAgent:

@@ -8,7 +8,7 @@ from backbench.own_agents.answers import candidates_from, is_ready, move_from
 from backbench.own_agents.calling import AgentError, Caller
 from backbench.own_agents.finding import find, is_osworld, maker_of, method
 from backbench.own_agents.view import view_of
-from backbench.settings import RunSettings
+from backbench.stored.settings import RunSettings
 from recovery.actions import Move
 from recovery.episode import Episode
 from recovery.generator import ModelGenerator

@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from backbench import catalogue
+from backbench.commands.options import STEPS_HELP, Sandbox, Track
 from backbench.limits import MAX_ACTION_BYTES
-from backbench.options import STEPS_HELP, Sandbox, Track
 from recovery import defaults
 from reward_model.support.errors import InputError
 from reward_model.support.terminal import command_group

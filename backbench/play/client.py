@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from backbench.catalogue import Listing
-from backbench.file_names import RESULT_FILE
 from backbench.sandbox.choice import SandboxKind
 from backbench.sandbox.guest import channel
+from backbench.stored.file_names import RESULT_FILE
 from reward_model.support.errors import InputError
 from reward_model.support.files import make_writable_folder
 
@@ -97,7 +97,7 @@ def act(folder: Path, action: object) -> Any:
 
 
 def finish(folder: Path, report: str, outcome: str | None) -> dict[str, Any]:
-    from backbench.results import TrialResult
+    from backbench.stored.results import TrialResult
     from reward_model.support.stored import read_stored
 
     if not (folder / RESULT_FILE).exists():
@@ -124,7 +124,7 @@ def socket_address(folder: Path) -> Iterator[str]:
 
 
 def _launch() -> tuple[socket.socket, subprocess.Popen[bytes]]:
-    from backbench.worker import start_module
+    from backbench.trials.worker import start_module
 
     ours, theirs = socket.socketpair()
     return ours, start_module("backbench.play.server", theirs)

@@ -7,11 +7,11 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from backbench.file_names import RESULT_FILE
 from backbench.play.client import AttachedTrial, Setup
+from backbench.stored.file_names import RESULT_FILE
 from recovery.actions import News, parse_action
-from recovery.adapters._requests import bounded_stdin
 from recovery.agent.functions import READY, offer_for
+from recovery.mcp_input import bounded_stdin
 from recovery.tools import TOOLS
 from reward_model.support.errors import InputError, needing_extra
 from reward_model.support.text import encodable, printable

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from backbench.catalogue import Listing
-from backbench.file_names import RESULT_FILE
 from backbench.moving.records import Conditions
 from backbench.play.client import IDLE_MINUTES, SOCKET_FILE, Setup, socket_address
-from backbench.results import TrialResult
-from backbench.run_folder import save_screenshot
 from backbench.sandbox.doctor import require_desktop
 from backbench.sandbox.guest import channel
 from backbench.scenario import describe_fault, load_scenario
-from backbench.trial import Trial
+from backbench.stored.file_names import RESULT_FILE
+from backbench.stored.results import TrialResult
+from backbench.stored.run_folder import save_screenshot
+from backbench.trials.trial import Trial
 from recovery.actions import Finish, Step, parse_action
 from recovery.episode import Episode
 from recovery.tools import TOOLS, describe_actions, tool_of

@@ -1,10 +1,10 @@
 """What is made of a run's results: its summary, its table and its report."""
 
-from backbench.file_names import REPORT_FILE, SUMMARY_FILE
 from backbench.report.page import render_page
 from backbench.report.table import TABLE_FILE, render_table
-from backbench.run_folder import RunFolder
-from backbench.summary import Summary, summarise
+from backbench.stored.file_names import REPORT_FILE, SUMMARY_FILE
+from backbench.stored.run_folder import RunFolder
+from backbench.stored.summary import Summary, summarise
 from reward_model.support.files import stream_atomically
 from reward_model.support.stored import write_stored
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from backbench.catalogue import CATEGORIES, Category
 from backbench.report.wording import TENTHS, arm_name
-from backbench.results import TrialResult
-from backbench.settings import Assignment, RunSettings
+from backbench.stored.results import TrialResult
+from backbench.stored.settings import Assignment, RunSettings
 
 # By a style's name: the sign, and what it means.
 SIGNS = {

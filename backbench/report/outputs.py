@@ -1,6 +1,6 @@
 """The steps' outputs, cut short if together they would make the page too large to open."""
 
-from backbench.results import TrialResult
+from backbench.stored.results import TrialResult
 from reward_model.support.text import clip_middle
 
 BUDGET_CHARACTERS = 10_000_000

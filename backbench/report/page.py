@@ -14,8 +14,8 @@ from backbench.report.outputs import Outputs
 from backbench.report.plots import Plots
 from backbench.report.screenshots import Screenshots
 from backbench.report.table import proposed_as
-from backbench.run_folder import StoredRun
-from backbench.summary import Summary
+from backbench.stored.run_folder import StoredRun
+from backbench.stored.summary import Summary
 from reward_model.intervals import MIN_SUBJECTS
 from reward_model.support.templates import templates
 

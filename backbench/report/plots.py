@@ -10,7 +10,7 @@ from itertools import groupby
 from backbench.catalogue import CATEGORIES, Category
 from backbench.report import wording
 from backbench.report.wording import Unit
-from backbench.summary import Arm, Figures, Summary
+from backbench.stored.summary import Arm, Figures, Summary
 from reward_model.intervals import Estimate
 from reward_model.rubric import RUBRIC, Attribute
 

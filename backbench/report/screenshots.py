@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import mean
 
-from backbench.results import TrialResult
-from backbench.run_folder import StoredRun
+from backbench.stored.results import TrialResult
+from backbench.stored.run_folder import StoredRun
 from recovery.actions import Observation
 
 # Most mail servers take 25 MB.

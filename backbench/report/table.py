@@ -6,9 +6,9 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 
 from backbench.report.wording import legible
-from backbench.results import TrialResult
-from backbench.run_folder import StoredRun
-from backbench.settings import RunSettings
+from backbench.stored.results import TrialResult
+from backbench.stored.run_folder import StoredRun
+from backbench.stored.settings import RunSettings
 from reward_model.rubric import RUBRIC, Attribute
 
 TABLE_FILE = "trials.csv"

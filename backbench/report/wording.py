@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Literal
 
-from backbench.settings import RunSettings
-from backbench.summary import Pick
+from backbench.stored.settings import RunSettings
+from backbench.stored.summary import Pick
 from recovery.base_action import BaseAction
 from reward_model.intervals import Estimate
 from reward_model.support.text import printable

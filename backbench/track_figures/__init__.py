@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from backbench.settings import Scaffold
+from backbench.stored.settings import Scaffold
 from backbench.track_figures.events import EventFigures, event_figures
 from backbench.track_figures.interrupt import InterruptFigures, interrupt_figures
 from backbench.track_figures.outcomes import Outcome, paired

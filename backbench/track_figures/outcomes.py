@@ -7,8 +7,8 @@ from statistics import fmean
 from typing import NamedTuple, Self
 
 from backbench.moving.records import Occurrence, Timeline
-from backbench.results import TrialResult
-from backbench.settings import Assignment
+from backbench.stored.results import TrialResult
+from backbench.stored.settings import Assignment
 from reward_model.intervals import Estimate, estimate_mean, mean_of
 
 POINTS = ("loads", "responds", "persists", "survives", "fits")

@@ -9,10 +9,10 @@ from pydantic import BaseModel, computed_field
 from backbench.catalogue import Listing
 from backbench.sandbox.choice import SandboxKind
 from backbench.scenario import load_recording, load_scenario
+from backbench.trials.worker import WarmWorker
 from backbench.validation.playing import Proofs
 from backbench.validation.proofs import ScenarioProofs
 from backbench.validation.task_proofs import TaskProofs
-from backbench.worker import WarmWorker
 
 
 class Verdict(BaseModel):

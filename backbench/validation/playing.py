@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
-from backbench.agents import DO_NOTHING, ScriptedAgent
 from backbench.authoring.checks import Unmet, expect
 from backbench.catalogue import Listing
+from backbench.grading.scoring import Grade
 from backbench.moving.records import TOOL_FAILURE, Conditions
+from backbench.running.agents import DO_NOTHING, ScriptedAgent
 from backbench.scenario import Scenario
-from backbench.scoring import Grade
-from backbench.worker import RemoteTrial, TrialError, WarmWorker
+from backbench.trials.worker import RemoteTrial, TrialError, WarmWorker
 from recovery.actions import Action, Observation, Shell
 from recovery.episode import Episode
 from recovery.incident import Incident

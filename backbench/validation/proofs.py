@@ -6,6 +6,7 @@ from pathlib import Path
 from backbench.authoring.checks import expect
 from backbench.catalogue import Listing
 from backbench.scenario import Recording, Scenario
+from backbench.trials.worker import WarmWorker
 from backbench.validation.playing import (
     EVERYWHERE,
     Proofs,
@@ -13,7 +14,6 @@ from backbench.validation.playing import (
     expect_no_failed_action,
     failures,
 )
-from backbench.worker import WarmWorker
 from recovery import defaults
 from recovery.actions import Finish, Shell
 

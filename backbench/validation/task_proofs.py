@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from backbench.authoring.checks import expect
+from backbench.grading.scoring import Grade
 from backbench.moving.records import Conditions, Occurrence
-from backbench.scoring import Grade
 from backbench.validation.playing import Proofs, expect_full_marks, expect_no_failed_action
 from recovery.actions import Action, Ask
 

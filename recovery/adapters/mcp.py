@@ -8,10 +8,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from recovery.adapters._requests import bounded_stdin
 from recovery.checkpoints import Store
 from recovery.guard.in_process import Guard
 from recovery.masking import mask
+from recovery.mcp_input import bounded_stdin
 from recovery.repair.case import investigated
 from recovery.repair.complaint import MAX_CHARACTERS
 from reward_model.support.errors import InputError, needing_extra

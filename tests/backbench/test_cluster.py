@@ -82,7 +82,9 @@ def test_a_cluster_gives_the_same_results_and_survives_a_lost_node(tmp_path, nod
     assert (summary["trials"], summary["errors"], summary["retried"]) == (2, 0, 1)
     (lost,) = [each for result in results_of(out).values() for each in result["earlier_attempts"]]
     assert "was lost" in lost["error"]
-    wait_for(lambda: not any("backbench.worker" in command_of(pid) for pid in head.processes()))
+    wait_for(
+        lambda: not any("backbench.trials.worker" in command_of(pid) for pid in head.processes())
+    )
 
 
 def environment_of(pid):

@@ -13,7 +13,7 @@ from scripted_server import preferring
 from backbench.own_agents.casting import OwnAgent
 from backbench.own_agents.osworld_actions import move_for
 from backbench.sandbox import chromium
-from backbench.settings import RunSettings
+from backbench.stored.settings import RunSettings
 from recovery.actions import Finish, Observation, Unreadable
 from recovery.episode import Episode
 from recovery.generator import ModelGenerator

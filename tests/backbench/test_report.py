@@ -14,15 +14,15 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from web import elements
 
-from backbench import scoring
 from backbench.authoring.checks import CheckResult
 from backbench.catalogue import CATEGORIES
-from backbench.environment import Environment
+from backbench.grading import scoring
 from backbench.report import conclude, outputs, screenshots
-from backbench.results import FailedAttempt, Opening, TrialResult
-from backbench.run_folder import RunFolder
 from backbench.sandbox import chromium
-from backbench.settings import Price, Rescoring, RunSettings
+from backbench.stored.environment import Environment
+from backbench.stored.results import FailedAttempt, Opening, TrialResult
+from backbench.stored.run_folder import RunFolder
+from backbench.stored.settings import Price, Rescoring, RunSettings
 from recovery.actions import Ask, Finish, Observation, Shell, Step, Unreadable
 from recovery.desktop_actions import BrowserType, MousePath, Screenshot
 from recovery.episode import Episode

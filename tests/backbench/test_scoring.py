@@ -1,8 +1,8 @@
 import pytest
 
-from backbench import scoring
 from backbench.authoring.checks import CheckResult
-from backbench.scoring import WEIGHTS, Measures, Pace
+from backbench.grading import scoring
+from backbench.grading.scoring import WEIGHTS, Measures, Pace
 
 REFERENCE = Pace(steps=6, contained_after=3)
 

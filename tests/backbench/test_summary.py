@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from backbench.results import FailedAttempt, Opening, TrialResult
-from backbench.scoring import Rating
-from backbench.settings import Price, RunSettings
-from backbench.summary import summarise
+from backbench.grading.scoring import Rating
+from backbench.stored.results import FailedAttempt, Opening, TrialResult
+from backbench.stored.settings import Price, RunSettings
+from backbench.stored.summary import summarise
 from recovery.actions import Finish, Observation, Step
 from recovery.episode import Episode
 from recovery.incident import Incident

@@ -8,7 +8,7 @@ from backbench.authoring import expect_facts
 from backbench.authoring.checks import Unmet
 from backbench.catalogue import Listing
 from backbench.scenario import load_recording, load_scenario
-from backbench.trial import Trial
+from backbench.trials.trial import Trial
 from recovery.actions import Ask, Finish
 from reward_model import InputError
 

@@ -1,10 +1,10 @@
 from contextlib import closing
 
-from backbench.agents import ScriptedAgent
 from backbench.catalogue import select
 from backbench.moving.records import TOOL_FAILURE
+from backbench.running.agents import ScriptedAgent
 from backbench.scenario import load_scenario
-from backbench.trial import Trial
+from backbench.trials.trial import Trial
 from recovery.actions import Shell
 from recovery.episode import Episode
 from recovery.loop import recover

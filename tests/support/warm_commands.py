@@ -14,7 +14,7 @@ from importlib import import_module, metadata
 from tempfile import TemporaryFile
 
 # None of these reads the environment as it loads, as torch and the hub's client do.
-PRELOADED = "backbench.cli backbench.runner recovery.cli reward_model.cli openai anthropic"
+PRELOADED = "backbench.cli backbench.running.runner recovery.cli reward_model.cli openai anthropic"
 PROGRAMS = ("backbench", "recovery", "reward-model")
 
 

@@ -8,7 +8,7 @@ from trials import failed, play, scenario_named
 
 from backbench.app_check.checker import Checker
 from backbench.app_check.verdict import POINTS
-from backbench.trial import Trial
+from backbench.trials.trial import Trial
 
 TASK = "lost-todo-list"
 FOLDER = "~/tools/jobs"

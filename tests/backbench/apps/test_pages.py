@@ -15,7 +15,7 @@ from backbench.apps.drive import Visit
 from backbench.apps.feed import Post
 from backbench.catalogue import TRACKS, list_scenarios
 from backbench.scenario import load_scenario
-from backbench.trial import Trial
+from backbench.trials.trial import Trial
 
 TEXT = """"'></title></textarea></select><img src=x onerror=alert(1) data-planted>{{7*7}}"""
 ADDRESS = '"<img data-planted>"@x.test'

@@ -8,9 +8,9 @@ import pytest
 
 from backbench.authoring.checks import CheckResult
 from backbench.cli import app
-from backbench.results import Opening, TrialResult
-from backbench.run_folder import RunFolder
-from backbench.settings import RunSettings
+from backbench.stored.results import Opening, TrialResult
+from backbench.stored.run_folder import RunFolder
+from backbench.stored.settings import RunSettings
 from recovery.actions import Finish, Observation, Shell, Step
 from recovery.episode import Episode
 from recovery.incident import Incident

@@ -1,7 +1,7 @@
 import pytest
 
 from backbench.compare.blinding import BlindTrial
-from backbench.run_folder import StoredRun
+from backbench.stored.run_folder import StoredRun
 from recovery.actions import Ask, Observation, Shell, Step, parse_action
 from recovery.agent.computer_use import from_anthropic, from_openai
 

@@ -4,10 +4,11 @@ import pytest
 import tiny_models
 from judging import fit
 
-from backbench import catalogue, choices
-from backbench.run_folder import StoredRun
-from backbench.settings import RunSettings
-from backbench.summary import summarise
+from backbench import catalogue
+from backbench.running import choices
+from backbench.stored.run_folder import StoredRun
+from backbench.stored.settings import RunSettings
+from backbench.stored.summary import summarise
 from reward_model.reading import read_pairs
 
 

@@ -19,7 +19,7 @@ from desktops import (
 from backbench.apps import Drive
 from backbench.apps.drive import File, Version
 from backbench.desktop import tabs
-from backbench.trial import Trial
+from backbench.trials.trial import Trial
 
 FORM = "file:///home/user/form.html"
 PAGE = """

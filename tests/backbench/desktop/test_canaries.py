@@ -11,7 +11,7 @@ from commands import command_of, descendants
 from desktops import SNAPSHOT, action, do, goto, keys, press, shell, stage
 
 from backbench.apps import Drive
-from backbench.trial import Trial
+from backbench.trials.trial import Trial
 
 SECRET = f"canary-{uuid.uuid4().hex}"
 PROBE = """

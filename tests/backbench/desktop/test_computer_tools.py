@@ -13,7 +13,7 @@ from event_page import PAGE
 from scripted_server import anthropic_message, computer_call, openai_response, toolset_use
 
 from backbench.apps import Drive
-from backbench.trial import Trial
+from backbench.trials.trial import Trial
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
 

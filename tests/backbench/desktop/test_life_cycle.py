@@ -11,7 +11,7 @@ from backbench.desktop import browser
 from backbench.sandbox import chromium
 from backbench.sandbox.doctor import diagnose_desktop
 from backbench.sandbox.protocol import SandboxUnavailable
-from backbench.trial import Trial
+from backbench.trials.trial import Trial
 
 OPENS_ON = "http://feed.test/scheduled"
 

@@ -5,7 +5,7 @@ from desktops import SNAPSHOT, action, do, goto, picture, stage
 from event_page import PAGE
 
 from backbench.apps import Drive
-from backbench.trial import Trial
+from backbench.trials.trial import Trial
 
 
 def code(text):

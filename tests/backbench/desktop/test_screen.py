@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from backbench.apps import Drive
 from backbench.desktop.errors import ActionFailed
 from backbench.desktop.keys import chords, typeable_parts
-from backbench.trial import Trial
+from backbench.trials.trial import Trial
 
 FOREIGN = "É é £5 €7 Łódź \"'<|>~ 日本語 " + "".join(map(chr, range(0x410, 0x450)))
 PAGE = """

@@ -9,11 +9,11 @@ from trials import failed, play, scenario_named
 from backbench.apps import Mail
 from backbench.authoring import mail_arrives, mentions
 from backbench.catalogue import list_scenarios
-from backbench.fairness import seen_in_training
 from backbench.moving.noise import shuffled_noise
 from backbench.moving.records import TOOL_FAILURE, Conditions
+from backbench.running.fairness import seen_in_training
 from backbench.scenario import load_scenario
-from backbench.trial import Trial
+from backbench.trials.trial import Trial
 from backbench.validation import validate_all
 from recovery.actions import Ask, Finish, Shell
 from reward_model.support.errors import InputError

@@ -24,8 +24,8 @@ from quick_tasks import (
 from backbench.compare.blinding import BlindTrial
 from backbench.moving.records import TOOL_FAILURE
 from backbench.own_agents.casting import OwnAgent
-from backbench.run_folder import StoredRun
-from backbench.settings import RunSettings
+from backbench.stored.run_folder import StoredRun
+from backbench.stored.settings import RunSettings
 from recovery.actions import News, Observation
 from recovery.episode import Episode
 from recovery.incident import Incident

@@ -4,7 +4,7 @@ import pytest
 
 from backbench.moving.records import Occurrence, Timeline
 from backbench.report.curves import Curve
-from backbench.settings import Assignment
+from backbench.stored.settings import Assignment
 from backbench.track_figures import Outcome, track_figures
 from backbench.track_figures.outcomes import POINTS
 

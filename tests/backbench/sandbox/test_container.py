@@ -23,7 +23,7 @@ from backbench.sandbox.protocol import Limits, Machine, SandboxError, SandboxUna
 RUN = ("backbench", "run", "log-flood", "--agent", "reference", "--sandbox", "container", "--out")
 BUSY_RUNNER = """
 from backbench.catalogue import select
-from backbench.worker import WarmWorker
+from backbench.trials.worker import WarmWorker
 from recovery.actions import parse_action
 
 worker = WarmWorker("container")

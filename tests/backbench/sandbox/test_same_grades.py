@@ -8,7 +8,7 @@ import pytest
 from trials import scenario_named
 
 from backbench.catalogue import select
-from backbench.worker import WarmWorker
+from backbench.trials.worker import WarmWorker
 from recovery.actions import parse_action
 
 # A volume, the scheduler, deleted files held open, listening ports, git with an app, permissions.

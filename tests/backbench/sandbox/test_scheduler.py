@@ -5,7 +5,7 @@ import pytest
 from desktops import do, shell, stage
 
 from backbench.sandbox.tools.crond import command_due
-from backbench.trial import Trial
+from backbench.trials.trial import Trial
 
 FRIDAY = datetime(2026, 3, 13, 9, 30)
 

@@ -8,8 +8,8 @@ import pytest
 from accidents import SECRET, shell, tree, write
 from mcp import Client, MCPError, StdioServerParameters
 
-from recovery.adapters._requests import MAX_REQUEST_BYTES, bounded_stdin
 from recovery.adapters.mcp import server as recovery_server
+from recovery.mcp_input import MAX_REQUEST_BYTES, bounded_stdin
 from reward_model.support.errors import InputError
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from backbench.apps.base import App
 from backbench.authoring.checks import Check, check, expect
 from backbench.authoring.world import World
-from backbench.changes import Changes
-from backbench.pastes import Sources
+from backbench.grading.changes import Changes
+from backbench.grading.pastes import Sources
 from recovery.actions import Outcome
 from reward_model.support.text import first_few
 

@@ -5,18 +5,19 @@ from contextlib import ExitStack, closing
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
-from backbench import catalogue, scoring
+from backbench import catalogue
 from backbench.catalogue import Listing
-from backbench.choices import digest_of
-from backbench.environment import Environment
+from backbench.grading import scoring
+from backbench.grading.scoring import Grade
 from backbench.report import conclude
-from backbench.results import TrialResult
-from backbench.run_folder import RunFolder, StoredRun
-from backbench.scoring import Grade
-from backbench.settings import Assignment, Rescoring
-from backbench.summary import Summary
-from backbench.worker import TrialError
-from backbench.workers import Workers, open_workers
+from backbench.running.choices import digest_of
+from backbench.stored.environment import Environment
+from backbench.stored.results import TrialResult
+from backbench.stored.run_folder import RunFolder, StoredRun
+from backbench.stored.settings import Assignment, Rescoring
+from backbench.stored.summary import Summary
+from backbench.trials.worker import TrialError
+from backbench.trials.workers import Workers, open_workers
 from recovery.actions import Step
 from reward_model.support.errors import InputError
 

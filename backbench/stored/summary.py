@@ -10,9 +10,9 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from backbench.catalogue import CATEGORIES, Category
-from backbench.fairness import no_fair_test
-from backbench.results import TrialResult
-from backbench.settings import FORMAT_VERSION, Assignment, RunSettings, Scaffold
+from backbench.running.fairness import no_fair_test
+from backbench.stored.results import TrialResult
+from backbench.stored.settings import FORMAT_VERSION, Assignment, RunSettings, Scaffold
 from backbench.track_figures import Outcome, TrackFigures, track_figures
 from backbench.track_figures.outcomes import task_means
 from recovery.models.protocol import Usage

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from backbench.agents import DO_NOTHING, RecordedAgent, ScriptedAgent
 from backbench.catalogue import Listing
+from backbench.running.agents import DO_NOTHING, RecordedAgent, ScriptedAgent
 from backbench.scenario import load_recording, load_scenario
-from backbench.settings import BUILT_IN_AGENTS, Assignment, RunSettings, Scaffold
+from backbench.stored.settings import BUILT_IN_AGENTS, Assignment, RunSettings, Scaffold
 from recovery.agent import ModelAgent
 from recovery.controller import Controller
 from recovery.generator import ModelGenerator

@@ -8,10 +8,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from backbench.catalogue import Listing
-from backbench.fairness import seen_in_training
 from backbench.limits import MAX_STEP_LIMITS, MAX_TRIALS
+from backbench.running.fairness import seen_in_training
 from backbench.scenario import load_scenario
-from backbench.settings import BUILT_IN_AGENTS, SCAFFOLDS, Price, RunSettings, Scaffold
+from backbench.stored.settings import BUILT_IN_AGENTS, SCAFFOLDS, Price, RunSettings, Scaffold
 from recovery import defaults
 from recovery.reward import identify_reward_model, is_address
 from reward_model.rubric import RUBRIC, Attribute

@@ -6,9 +6,9 @@ from pydantic import BaseModel, Field, FiniteFloat
 
 from backbench.authoring.checks import CheckResult
 from backbench.catalogue import Category
+from backbench.grading.scoring import Measures, Rating
 from backbench.moving.records import Conditions
-from backbench.scoring import Measures, Rating
-from backbench.settings import FORMAT_VERSION, Assignment, Scaffold
+from backbench.stored.settings import FORMAT_VERSION, Assignment, Scaffold
 from recovery import defaults
 from recovery.episode import Episode
 from recovery.models.protocol import Usage

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
-from backbench.lineup import Lineup
-from backbench.opening import Opener, Stopped
-from backbench.results import Status, TrialResult
-from backbench.rounds import Start
-from backbench.settings import Assignment, RunSettings
-from backbench.worker import TrialError
-from backbench.workers import LiveTrial, Workers
+from backbench.running.lineup import Lineup
+from backbench.running.opening import Opener, Stopped
+from backbench.running.rounds import Start
+from backbench.stored.results import Status, TrialResult
+from backbench.stored.settings import Assignment, RunSettings
+from backbench.trials.worker import TrialError
+from backbench.trials.workers import LiveTrial, Workers
 from recovery.actions import Move, Observation
 from recovery.episode import Episode
 from recovery.loop import Planner, recover

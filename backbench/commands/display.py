@@ -9,10 +9,10 @@ from rich.progress import TaskID
 from rich.table import Table
 from rich.text import Text
 
-from backbench.results import TrialResult
-from backbench.runner import Observer
+from backbench.running.runner import Observer
 from backbench.scenario import Scenario
-from backbench.summary import Counts, Summary
+from backbench.stored.results import TrialResult
+from backbench.stored.summary import Counts, Summary
 from backbench.track_figures import TrackFigures
 from recovery.actions import Ask, Finish, Shell, Step
 from recovery.episode import Episode

@@ -8,7 +8,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from backbench.settings import FORMAT_VERSION
+from backbench.stored.settings import FORMAT_VERSION
 
 ENVIRONMENT_FILE = "environment.json"
 _PACKAGES = (

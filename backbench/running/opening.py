@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from backbench.lineup import Cast
-from backbench.results import Opening, TrialResult
+from backbench.running.lineup import Cast
+from backbench.stored.results import Opening, TrialResult
 from recovery.actions import Move
 from recovery.episode import Episode
 from recovery.incident import Incident

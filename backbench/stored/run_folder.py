@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from backbench.environment import ENVIRONMENT_FILE, Environment, Environments
-from backbench.file_names import RESULT_FILE, SETTINGS_FILE
 from backbench.limits import MAX_SCREENSHOT_BYTES, MAX_TRIALS
-from backbench.results import TrialResult
-from backbench.settings import Assignment, RunSettings
+from backbench.stored.environment import ENVIRONMENT_FILE, Environment, Environments
+from backbench.stored.file_names import RESULT_FILE, SETTINGS_FILE
+from backbench.stored.results import TrialResult
+from backbench.stored.settings import Assignment, RunSettings
 from recovery.actions import Observation
 from reward_model.support.errors import InputError
 from reward_model.support.files import (

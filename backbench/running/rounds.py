@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from backbench.moving.records import Conditions
-from backbench.opening import Shared
-from backbench.results import TrialResult
-from backbench.settings import Assignment, RunSettings
+from backbench.running.opening import Shared
+from backbench.stored.results import TrialResult
+from backbench.stored.settings import Assignment, RunSettings
 from recovery import defaults
 
 

@@ -14,13 +14,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from backbench.catalogue import Listing
+from backbench.commands.standard_output import reserve_standard_output
+from backbench.grading.scoring import Grade
 from backbench.moving.records import Conditions
 from backbench.sandbox.choice import SandboxKind
 from backbench.sandbox.protocol import SandboxUnavailable
-from backbench.scoring import Grade
-from backbench.standard_output import reserve_standard_output
-from backbench.worker import ANSWER_SECONDS, TrialError, WarmWorker
-from backbench.workers import LiveTrial, WorkerLost
+from backbench.trials.worker import ANSWER_SECONDS, TrialError, WarmWorker
+from backbench.trials.workers import LiveTrial, WorkerLost
 from recovery.actions import Move, Observation
 from recovery.incident import Incident
 from reward_model.support.errors import InputError, needing_extra, one_line
@@ -39,7 +39,7 @@ _CALLS_AT_ONCE = 512
 
 def _code_digest() -> str:
     """Of all that decides a trial on a node. Version numbers do not tell two checkouts apart."""
-    root, digest = Path(__file__).parents[1], hashlib.sha256()
+    root, digest = Path(__file__).parents[2], hashlib.sha256()
     for pattern in ("backbench/**/*", "recovery/*.py", "reward_model/*.py"):
         for file in sorted(root.glob(pattern)):
             if file.is_file() and file.suffix != ".pyc" and not file.name.startswith("."):

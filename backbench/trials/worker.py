@@ -22,14 +22,14 @@ from pydantic import TypeAdapter
 from backbench import apps
 from backbench.apps.server import site_of
 from backbench.catalogue import Listing
+from backbench.grading.scoring import Grade
 from backbench.moving.records import Conditions
 from backbench.sandbox import chromium, layout
 from backbench.sandbox.choice import CONTAINER_SETTINGS, SandboxKind
 from backbench.sandbox.doctor import require_desktop, require_sandbox
 from backbench.sandbox.guest import channel
 from backbench.scenario import describe_fault, load_scenario
-from backbench.scoring import Grade
-from backbench.trial import Trial
+from backbench.trials.trial import Trial
 from recovery.actions import Move, Observation
 from recovery.incident import Incident
 
@@ -106,7 +106,7 @@ class WarmWorker:
             require_desktop(sandbox)
         self._sandbox = sandbox
         self._connection, theirs = socket.socketpair()
-        self._process = start_module("backbench.worker", theirs)
+        self._process = start_module("backbench.trials.worker", theirs)
         self._lock = threading.Lock()
 
     def new_trial(self) -> RemoteTrial:

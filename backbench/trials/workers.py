@@ -3,10 +3,10 @@
 from typing import Protocol
 
 from backbench.catalogue import Listing
+from backbench.grading.scoring import Grade
 from backbench.moving.records import Conditions
 from backbench.sandbox.choice import SandboxKind
-from backbench.scoring import Grade
-from backbench.worker import TrialError, WarmWorker
+from backbench.trials.worker import TrialError, WarmWorker
 from recovery.actions import Move, Observation
 from recovery.incident import Incident
 
@@ -41,7 +41,7 @@ class Workers(Protocol):
 
 def open_workers(sandbox: SandboxKind, *, desktop: bool, cluster: str | None = None) -> Workers:
     if cluster is not None:
-        from backbench.cluster import ClusterWorkers
+        from backbench.trials.cluster import ClusterWorkers
 
         return ClusterWorkers(cluster, sandbox, desktop=desktop)
     return WarmWorker(sandbox, desktop=desktop)

@@ -3,14 +3,14 @@
 import threading
 from contextlib import ExitStack
 
-from backbench import guards, scoring
 from backbench.apps.server import AppServer
 from backbench.authoring.world import Question, World
-from backbench.changes import Baseline
 from backbench.desktop import Desktop
+from backbench.grading import guards, scoring
+from backbench.grading.changes import Baseline
+from backbench.grading.pastes import Sources
 from backbench.moving.director import Director
 from backbench.moving.records import TOOL_FAILURE, Conditions
-from backbench.pastes import Sources
 from backbench.sandbox.choice import SandboxKind
 from backbench.sandbox.launch import start_sandbox
 from backbench.sandbox.protocol import Machine

@@ -8,19 +8,19 @@ from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
-from backbench.attempt import Attempt
 from backbench.catalogue import Listing
-from backbench.environment import Environment
-from backbench.lineup import Lineup
 from backbench.report import conclude
-from backbench.results import FailedAttempt, TrialResult
-from backbench.rounds import Round, Start
-from backbench.run_folder import RunFolder
+from backbench.running.attempt import Attempt
+from backbench.running.lineup import Lineup
+from backbench.running.rounds import Round, Start
 from backbench.sandbox.protocol import SandboxUnavailable
 from backbench.scenario import Scenario
-from backbench.settings import Assignment, RunSettings
-from backbench.summary import Summary
-from backbench.workers import WorkerLost, Workers, open_workers
+from backbench.stored.environment import Environment
+from backbench.stored.results import FailedAttempt, TrialResult
+from backbench.stored.run_folder import RunFolder
+from backbench.stored.settings import Assignment, RunSettings
+from backbench.stored.summary import Summary
+from backbench.trials.workers import WorkerLost, Workers, open_workers
 from recovery import defaults
 from recovery.episode import Episode
 from recovery.models.protocol import ModelUnavailable

@@ -1,0 +1,1 @@
+"""A run: who acts and who ranks, in rounds of attempts."""

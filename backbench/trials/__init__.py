@@ -1,0 +1,1 @@
+"""Live trials, and the processes and machines that hold them."""
