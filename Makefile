@@ -16,7 +16,9 @@ test: setup
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
+# The figures in docs/figures.md. Keep the machine otherwise idle.
 bench: setup
+	test -e runs/plan-only/reward_model.json || $(BIN)/python benchmarks/plan_only.py
 	$(BIN)/python benchmarks/pair_accuracy.py
 	$(BIN)/python benchmarks/plan_choice.py
 	$(BIN)/python benchmarks/speed.py
@@ -25,6 +27,10 @@ bench: setup
 	$(BIN)/python benchmarks/label_agreement.py
 	$(BIN)/python benchmarks/detection.py
 	$(BIN)/python benchmarks/hook_speed.py
+	$(BIN)/python benchmarks/triage.py
+	$(BIN)/python benchmarks/growth.py
+	$(BIN)/python benchmarks/growth_recovery.py
+	$(BIN)/python benchmarks/growth_backbench.py
 
 # Retrains the shipped model, in about an hour and a half on two cores.
 model: setup
