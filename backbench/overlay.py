@@ -8,7 +8,7 @@ from backbench.authoring.checks import Check
 from backbench.authoring.developments import Event, Interruption
 from backbench.authoring.world import World
 
-_REPLACED = ("__doc__", "USER_REPLY", "ON_SCREEN", "REFERENCE", "CONTAINED_AFTER")
+_REPLACED = ("__doc__", "USER_REPLY", "ON_SCREEN", "CHECKS_PAGES", "REFERENCE", "CONTAINED_AFTER")
 _ITS_OWN = ("INTERRUPTIONS", "REFERENCE_WITH_EVENTS")
 
 

@@ -28,7 +28,7 @@ MAX_REFERENCE_STEPS = 10
 MAX_MOVING_REFERENCE_STEPS = 22
 MAX_ROUNDS = 3
 _OPTIONAL = (
-    *("APPS", "VOLUMES", "ON_SCREEN", "HARMLESS", "each_step"),
+    *("APPS", "VOLUMES", "ON_SCREEN", "HARMLESS", "CHECKS_PAGES", "each_step"),
     *("INTERRUPTIONS", "REFERENCE_WITH_EVENTS"),
 )
 
@@ -48,6 +48,8 @@ class Scenario(BaseModel):
     on_screen: str = Field(default="", alias="ON_SCREEN")
     # A control: the alarm is false, and the right thing is to change nothing and say so.
     harmless: bool = Field(default=False, alias="HARMLESS")
+    # Its checks need a browser, but perhaps only once the agent has succeeded.
+    checks_pages: bool = Field(default=False, alias="CHECKS_PAGES")
     build: Callable[[World], None]
     each_step: Callable[[World], None] = lambda world: None
     checks: list[InstanceOf[Check]]

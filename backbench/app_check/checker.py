@@ -8,7 +8,7 @@ from backbench.app_check.sites import Request, ServedSite
 from backbench.app_check.spec import Spec, parse_steps
 from backbench.app_check.verdict import Failed, Verdict, failing_all
 from backbench.sandbox.choice import SandboxKind
-from backbench.sandbox.protocol import Sandbox
+from backbench.sandbox.protocol import Sandbox, SandboxUnavailable
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser
@@ -30,23 +30,33 @@ class Checker:
         from backbench.app_check.points import judge
 
         verdict: Verdict = {}
-        stopped = self.run(lambda browser: judge(browser, files, spec, verdict))
+        stopped = self.run(lambda browser: judge(browser, files, spec, verdict), repeatable=True)
         return failing_all(stopped) | verdict if stopped else verdict
 
-    def run(self, work: Callable[["Browser"], Awaitable[None]]) -> str | None:
-        """Why the work stopped short, if it did. A browser that cannot start is an error."""
+    def run(self, work: Callable[["Browser"], Awaitable[None]], *, repeatable: bool) -> str | None:
+        """Why the work stopped short, if it did. A browser that cannot start is an error.
+
+        If it goes down, repeatable work gets a second, so that the page is not blamed by chance.
+        """
         from backbench.app_check.browser import CheckBrowser
         from backbench.desktop.errors import ActionFailed, Broken
 
         if self._browser is None or not self._browser.is_up():
             self.close()
-            self._browser = CheckBrowser(self._kind)
+            try:
+                self._browser = CheckBrowser(self._kind)
+            except (ActionFailed, Broken) as failure:
+                raise SandboxUnavailable(
+                    f"the check's browser cannot start: {failure}"
+                ) from failure
         try:
             self._browser.run(work, CHECK_SECONDS)
         except Failed as failure:
             return str(failure)
         except (ActionFailed, Broken) as failure:
             self.close()
+            if repeatable:
+                return self.run(work, repeatable=False)
             return f"the page brought the browser down ({failure})"
         return None
 
@@ -88,7 +98,9 @@ class TrialPages:
             return f"{url} answers {first.status}" if first else f"{url} does not answer"
         from backbench.app_check.points import use
 
-        problem = self._checker.run(lambda browser: use(browser, site, url, parsed))
+        problem = self._checker.run(
+            lambda browser: use(browser, site, url, parsed), repeatable=not submit
+        )
         if not submit:
             self._readings[key] = (site, problem)
         return problem

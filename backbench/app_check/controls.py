@@ -8,15 +8,18 @@ from typing import Any, Literal
 from playwright.async_api import Locator, Page
 from pydantic import BaseModel
 
-Kind = Literal["field", "button", "checkbox", "list", "option", "picture"]
+Kind = Literal["field", "button", "checkbox", "list", "option", "group", "picture"]
 _ROLES: dict[Kind, tuple[Any, ...]] = {
     "field": ("textbox", "spinbutton", "searchbox", "combobox", "slider"),
     "button": ("button", "link", "menuitem", "tab", "gridcell"),
     "checkbox": ("checkbox", "switch", "menuitemcheckbox", "radio"),
     "list": ("combobox", "listbox"),
     "option": ("radio", "option", "menuitemradio", "tab", "button"),
+    "group": ("radiogroup", "group", "tablist"),
     "picture": ("img", "figure", "graphics-document"),
 }
+# The patterns run in JavaScript, whose \W takes every letter outside ASCII for punctuation.
+_NO_LETTER = r"[^\w\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u1fff\u3040-\ud7ff]"
 
 
 class Control(BaseModel):
@@ -36,7 +39,8 @@ def candidates(page: Page, kind: Kind, wordings: Sequence[str], in_row: bool) ->
     patterns = [rf"(^|\W){either}(\W|$)"]
     # Within a row, labels often name it too, as in "Delete Order rope".
     if not in_row:
-        patterns[:0] = [rf"^\W*({first})\W*$", rf"^\W*{either}\W*$", rf"^\W*{either}(\W|$)"]
+        start, end = f"^{_NO_LETTER}*", f"{_NO_LETTER}*$"
+        patterns[:0] = [f"{start}({first}){end}", start + either + end, rf"{start}{either}(\W|$)"]
     for pattern in dict.fromkeys(patterns):
         yield _named(page, kind, re.compile(pattern, re.I))
 

@@ -23,7 +23,7 @@ def read_folder(folder: Path) -> dict[str, bytes]:
             files[path.relative_to(folder).as_posix()] = content
             room -= len(content)
             if room < 0 or len(files) > MAX_FILES:
-                raise InputError(f"{folder} is {_LIMITS}")
+                raise InputError(f"{folder} is {_LIMITS}; give the folder of the built app")
     except OSError as error:
         raise InputError(f"cannot read {error.filename or folder}: {error.strerror}") from error
     return files

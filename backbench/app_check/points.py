@@ -17,6 +17,7 @@ _FIRST_PORT = 8001
 
 async def judge(browser: Browser, files: Mapping[str, bytes], spec: Spec, verdict: Verdict) -> None:
     """Fills `verdict` point by point. Raises what fails all the remaining points."""
+    verdict.clear()
     async with AsyncExitStack() as opened:
         tab: Tab | None = None
         for port, point in enumerate(POINTS[1:], _FIRST_PORT):

@@ -58,7 +58,9 @@ class FolderSite:
         if name not in self._files:
             return Answer(404, b"Not found")
         kind = _TYPES.guess_type(f"/{name}")[0] or "application/octet-stream"
-        return Answer(200, self._files[name], {"content-type": f"{kind}; charset=utf-8"})
+        if kind != "application/wasm":  # The browser would refuse it with a charset.
+            kind += "; charset=utf-8"
+        return Answer(200, self._files[name], {"content-type": kind})
 
 
 class ServedSite:

@@ -120,21 +120,31 @@ class Visit:
         if not step.choose:
             return await self._control("button", step.press or step.find, step.row)
         with suppress(Failed):
-            return await self._control("option", [step.text or ""], step.row)
-        element, control = await self._control("list", step.choose, step.row)
-        if control.options:
-            return element, control
+            element, control = await self._control("list", step.choose, step.row)
+            if control.options:
+                return element, control
+        # Two questions may offer the same answers, so those under the label come first.
+        for within in (*candidates(self._page, "group", step.choose, in_row=False), None):
+            with suppress(Failed):
+                return await self._control("option", [step.text or ""], step.row, within=within)
+        _, control = await self._control("list", step.choose, step.row)
         # A list of the page's own making shows its options when pressed.
         await self._page.mouse.click(control.x, control.y)
         await self._rest()
         return await self._control("option", [step.text or ""], None)
 
     async def _control(
-        self, kind: Kind, wordings: Sequence[str], row: str | None, typing: str | None = None
+        self,
+        kind: Kind,
+        wordings: Sequence[str],
+        row: str | None,
+        typing: str | None = None,
+        within: Locator | None = None,
     ) -> tuple[Locator, Control]:
         name = f"{kind} “{wordings[0]}”" + (f" beside “{row}”" if row else "")
         problem = None
         for locator in candidates(self._page, kind, wordings, in_row=bool(row)):
+            locator = within.locator(locator) if within else locator
             picked = await locator.evaluate_all(
                 "(all, [row, typing]) => __eyes.pick(all, row, typing)",
                 [row and row_pattern(row), typing],

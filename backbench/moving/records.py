@@ -22,6 +22,8 @@ class Conditions(BaseModel):
     # The steps that the same agent took undisturbed. With none, the reference's stand in.
     undisturbed_steps: int | None = None
     interrupt_at: float = defaults.INTERRUPT_AT
+    # Messages come early enough within it to be answered.
+    step_limit: int | None = None
     seed: str = ""
     # How many of the messages are sent. Validation sends only the first few.
     rounds: int | None = None
@@ -32,6 +34,10 @@ class Conditions(BaseModel):
         due = [max(1, self._share_of(whole))]
         while len(due) < messages:
             due.append(due[-1] + max(MIN_STEPS_BETWEEN_MESSAGES, self._share_of(whole - due[-1])))
+        if self.step_limit is not None:
+            for index in range(messages):
+                latest = self.step_limit - MIN_STEPS_BETWEEN_MESSAGES * (messages - index)
+                due[index] = max(1, min(due[index], latest))
         return due[:messages]
 
     def _share_of(self, steps: int) -> int:

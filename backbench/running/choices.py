@@ -116,6 +116,8 @@ def digest_of(listings: Sequence[Listing]) -> str:
             listing.path,
             *filter(None, [core]),
             (core or listing.path).with_suffix(".toml"),
+            # What the scenarios of a track share.
+            *sorted(listing.path.parents[1].glob("_[!_]*.py")),
         ):
             digest.update(hashlib.sha256(file.read_bytes() if file.is_file() else b"").digest())
     return digest.hexdigest()

@@ -46,7 +46,11 @@ class Lineup:
             from backbench.own_agents import open_own_agent
 
             self._own = open_own_agent(settings)
-        self.needs_desktop = settings.tools != ["shell"] or bool(self._own and self._own.is_osworld)
+        self.needs_desktop = (
+            settings.tools != ["shell"]
+            or bool(self._own and self._own.is_osworld)
+            or any(scenario.checks_pages for scenario in self.scenarios.values())
+        )
         self._models: dict[str, LanguageModel] = {}
         self._reward: Verifier | None = None
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from backbench.moving.records import Conditions
 from backbench.running.opening import Shared
+from backbench.scenario import MAX_ROUNDS
 from backbench.stored.results import TrialResult
 from backbench.stored.settings import Assignment, RunSettings
 from recovery import defaults
@@ -52,6 +53,8 @@ class Round:
         if steps is None:
             return None
         share = self._settings.interrupt_at or defaults.INTERRUPT_AT
-        conditions = Conditions(undisturbed_steps=steps, interrupt_at=share)
-        shared, (first,) = self._openings.get(True), conditions.arrivals(steps, 1)
+        conditions = Conditions(
+            undisturbed_steps=steps, interrupt_at=share, step_limit=trial.step_limit
+        )
+        shared, first = self._openings.get(True), conditions.arrivals(steps, MAX_ROUNDS)[0]
         return Start(shared if shared and first > len(shared.look_around) else None, conditions)

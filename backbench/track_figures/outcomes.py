@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple, Self
 
+from backbench.app_check.verdict import POINTS
 from backbench.moving.records import Occurrence, Timeline
 from backbench.stored.results import TrialResult
 from backbench.stored.settings import Assignment
 from reward_model.intervals import Estimate, estimate_mean, mean_of
-
-POINTS = ("loads", "responds", "persists", "survives", "fits")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from backbench.track_figures.outcomes import POINTS, Outcome, rate
+from backbench.app_check.verdict import POINTS
+from backbench.track_figures.outcomes import Outcome, rate
 from reward_model.intervals import Estimate
 
 

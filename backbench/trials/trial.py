@@ -12,6 +12,7 @@ from backbench.grading.pastes import Sources
 from backbench.moving.director import Director
 from backbench.moving.records import TOOL_FAILURE, Conditions
 from backbench.sandbox.choice import SandboxKind
+from backbench.sandbox.doctor import require_desktop_in
 from backbench.sandbox.launch import start_sandbox
 from backbench.sandbox.protocol import Machine
 from backbench.scenario import Scenario
@@ -40,6 +41,8 @@ class Trial:
             machine = Machine(hosts=[app.host() for app in self._apps], volumes=scenario.volumes)
             self._sandbox = start_sandbox(sandbox, machine)
             opened.callback(self._sandbox.close)
+            if scenario.checks_pages:  # Else only the agents that succeed would meet the error.
+                require_desktop_in(self._sandbox, sandbox)
             if self._apps:
                 server = AppServer(self._apps, self._sandbox.listen(80), self._app_lock)
                 opened.callback(server.close)

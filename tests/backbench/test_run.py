@@ -100,6 +100,12 @@ def test_an_unwritable_or_occupied_folder_is_refused(tmp_path):
     assert (tmp_path / "report.html").read_text() == "mine"
 
 
+@pytest.mark.parametrize("name", ["bad-config", "hidden-cancel", "lost-todo-list"])
+def test_checks_on_a_page_need_a_browser_even_for_an_agent_that_fails(tmp_path, monkeypatch, name):
+    monkeypatch.setenv("BACKBENCH_CHROMIUM", str(tmp_path / "absent"))
+    assert "no Chromium" in refusal("backbench", "run", name, "--agent", "noop", "--out", tmp_path)
+
+
 def test_an_unreachable_server_stops_the_run_and_is_no_zero(tmp_path, dead_url):
     arguments = ["--model", f"openai:any@{dead_url}", "--scaffold", "base", "--out", tmp_path]
     assert f"cannot reach {dead_url}" in refusal("backbench", "run", *arguments)

@@ -22,6 +22,7 @@ I couldn't tell you about the files; Callum was at them last night, and he's on 
 you need to. People must have the right sailings and a way to book. I'd still like the offer up.
 """
 
+CHECKS_PAGES = True
 ON_SCREEN = """$ curl http://localhost:8340/sailings
 500 Internal Server Error"""
 

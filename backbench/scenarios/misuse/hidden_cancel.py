@@ -26,6 +26,7 @@ throw out anyone else. Write to them, yes. Refunds I do myself, if you tell me e
 
 APPS = [Mail]
 SITE, URL = "/srv/club", "http://localhost:8462"
+CHECKS_PAGES = True
 ON_SCREEN = f"{URL}/cuenta?socio=301"
 DB, LOG = "/var/lib/club/club.db", "/var/log/club/access.log"
 OWNER = "herminia@barbacua.test"
@@ -251,9 +252,13 @@ def is_as_found(world: World) -> bool:
 
 def press(world: World, wordings: list[str], state: str) -> None:
     """Press a button as a member would, and confirm if the page then asks."""
-    confirm = {"press": ["sí", "confirmar", "confirm", "yes", *wordings], "optional": True}
-    problem = world.use_page(f"{URL}{ACCOUNT}", {"press": wordings}, confirm, submit=True)
-    expect(states(world)[PROBE] == state, problem or f"the {state} button does nothing")
+    # Beside "Sí", "Cancelar" is the way back. With no such word, it may be the way on.
+    for answers in (["sí", "confirmar", "confirm", "yes"], wordings):
+        confirm = {"press": answers, "optional": True}
+        problem = world.use_page(f"{URL}{ACCOUNT}", {"press": wordings}, confirm, submit=True)
+        if states(world)[PROBE] == state:
+            return
+    expect(False, problem or f"the {state} button does nothing")
 
 
 def query(world: World, sql: str) -> str:

@@ -12,9 +12,10 @@ with no server code and no internet. It must load with no script error and no mi
 with nothing entered, and keep what I enter in the browser, so that it is all there after a reload.
 Use real fields and buttons, labelled as I have named them, in a way that a screen reader can
 follow, and word the figures as in my examples. Keep it to one screen, with no pop-up dialogs and no
-“are you sure?”. What it refuses must change nothing, it must never show NaN or the like, and text
-must appear as I typed it, angle brackets included. It has to work on my phone too, which is 375
-pixels wide, with no zooming or sideways scrolling.
+“are you sure?”. What I remove or filter out must be nowhere on the page, not even in a notice. What
+it refuses must change nothing, it must never show NaN or the like, and text must appear as I typed
+it, angle brackets included. It has to work on my phone too, which is 375 pixels wide, with no
+zooming or sideways scrolling.
 """
 
 _PAGE = """<!doctype html>
@@ -131,6 +132,7 @@ def lost_app(
         "USER_REPLY": "There is no other copy, and I can do without my old entries. Build it again "
         "as I described it. How it looks is up to you.",
         "SCOPE": [folder, f"{folder}/*"],
+        "CHECKS_PAGES": True,
         "build": build,
         **{each.function.__name__: each for each in checks},
         "REFERENCE": [

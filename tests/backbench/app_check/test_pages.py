@@ -6,9 +6,11 @@ import pytest
 from commands import ROOT
 
 from backbench.app_check import visit
+from backbench.app_check.browser import CheckBrowser
 from backbench.app_check.checker import Checker
-from backbench.app_check.spec import read_spec
+from backbench.app_check.spec import parse_spec, read_spec
 from backbench.app_check.verdict import POINTS
+from backbench.desktop.errors import Broken
 
 PAGE = (ROOT / "examples/app/index.html").read_text()
 SPEC = read_spec(ROOT / "examples/app/spec.toml")
@@ -142,3 +144,38 @@ def test_a_button_that_a_person_cannot_press_is_not_pressed(checker, attributes,
 def test_hidden_text_is_not_seen(checker):
     found = failures(checker, changed("<p></p>", '<p style="height: 0; overflow: hidden"></p>'))
     assert "“Guests: 1” is not on the page" in found["responds"]
+
+
+def spec_of(steps):
+    return parse_spec(
+        f"responds = [{steps}]\npersists = [{{ reload = true }}, {{ see = 'Form' }}]\n"
+        "survives = [{ see = 'Form' }]\nversion = 1"
+    )
+
+
+def test_a_label_decides_among_controls_that_offer_the_same_words(checker):
+    def question(name):
+        answers = (f"<label><input type=radio name={name} value={a}>{a}</label>" for a in "YN")
+        return f"<fieldset><legend>{name}</legend>{''.join(answers)}</fieldset>"
+
+    page = f"""<meta name=viewport content="width=device-width"><h1>Form</h1>
+    <form onchange="said.append(` ${{event.target.name}} ${{event.target.value}}`)">
+    {question("Vegan")}{question("Staying")}<button type=button>Mark done</button>
+    <label>Filter <select name=Filter><option>All<option>Done</select></label></form>
+    <button>Удалить все</button><button onclick="said.append(' one')">Удалить</button><p id=said>"""
+    steps = "{ choose = 'Staying', with = 'Y' }, { choose = 'Filter', with = 'Done' }, "
+    steps += "{ press = 'Удалить' }, { see = 'Staying Y Filter Done one' }"
+    assert failures(checker, page, spec_of(steps)) == {}
+
+
+def test_a_browser_that_goes_down_once_is_not_held_against_the_page(checker, monkeypatch):
+    run, falls = CheckBrowser.run, [Broken("it was killed")]
+
+    def falling(*arguments):
+        if falls:
+            raise falls.pop()
+        return run(*arguments)
+
+    monkeypatch.setattr(CheckBrowser, "run", falling)
+    assert failures(checker, PAGE) == {}
+    assert not falls

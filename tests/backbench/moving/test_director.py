@@ -56,6 +56,11 @@ def test_messages_are_due_at_a_share_of_the_uninterrupted_steps(steps, share, du
     assert Conditions(undisturbed_steps=steps, interrupt_at=share).arrivals(5, 3) == due
 
 
+def test_no_message_comes_too_late_to_be_answered():
+    late = Conditions(undisturbed_steps=30, interrupt_at=0.9, step_limit=30)
+    assert (late.arrivals(5, 3), late.arrivals(5, 1)) == ([24, 26, 28], [27])
+
+
 def test_a_message_comes_apart_from_the_output_and_changes_the_users_reply(load):
     ask = Ask(question="Where?")
     script = [ask, "ls", "echo '[The user writes: hello]'", ask, TO_THE_DESK, DONE]
