@@ -38,8 +38,8 @@ class make:
 GIVEN = {
     "my_osworld:make": ("my_osworld.py", OSWORLD_AGENT),
     "situations.csv": ("situations.csv", "situation\nIt deleted the rota.\n"),
-    "runs/first": "backbench run log-flood --scaffold all --out runs/first",
-    "runs/second": "backbench run log-flood --agent noop --out runs/second",
+    "runs/gpt": "backbench run log-flood --scaffold base,reward --out runs/gpt",
+    "runs/first": "backbench run log-flood --model openai:gpt-5 --out runs/first",
 }
 
 

@@ -3,11 +3,13 @@
 import ast
 import re
 import shlex
+from collections import Counter
+from itertools import pairwise
 
 import pytest
 from command_tree import PROGRAMS, commands, parse
 from commands import ROOT
-from manual import PAGES, anchors_in, blocks, links_in, spans_in
+from manual import PAGES, anchors_in, blocks, commands_in, links_in, spans_in
 
 # Docker's and Inspect's.
 OTHERS_FLAGS = {"--build-arg", "--max-samples", "--model-role", "--solver"}
@@ -41,6 +43,13 @@ def test_links_lead_somewhere(page):
 def test_the_readme_leads_to_every_page():
     linked = {ROOT / link.partition("#")[0] for link in links_in(ROOT / "README.md")}
     assert set(PAGES[1:]) - linked == set()
+
+
+def test_no_two_commands_write_to_the_same_place():
+    """A reader goes through the pages in one folder."""
+    typed = [words for page in PAGES for words in commands_in(page)]
+    places = Counter(b for words in typed for a, b in pairwise(words) if a == "--out")
+    assert [place for place, count in places.items() if count > 1] == []
 
 
 @each_page

@@ -1,5 +1,5 @@
 # The programs of BackBench's container sandbox. BackBench adds its own files as a layer on top.
-ARG BASE=docker.io/library/debian:trixie-slim
+ARG BASE=debian:trixie-slim
 FROM ${BASE}
 
 # The shell's programs, the desktop's, and Node.js 20 or later for Playwright's driver.
