@@ -19,7 +19,7 @@ from recovery.evidence.backups import in_backups
 from recovery.evidence.copies import Copy, copy_of_bytes
 from recovery.evidence.descriptors import held_open
 from recovery.evidence.editors import in_editor_history
-from recovery.evidence.repository import GitError, Repository
+from recovery.evidence.repository import GitError, Repository, top_around
 from recovery.evidence.trash import in_macos_trash, in_trash
 from reward_model.support.errors import InputError
 from reward_model.support.text import printable
@@ -48,8 +48,7 @@ class Evidence:
         self._repository_at = cache(_readable_repository)
 
     def repository_around(self, path: str) -> Repository | None:
-        tops = (top for top in lineage(path) if os.path.exists(os.path.join(top, ".git")))
-        return self._repository_at(top) if (top := next(tops, None)) else None
+        return self._repository_at(top) if (top := top_around(path)) else None
 
     @cached_property
     def strays(self) -> list[Copy]:

@@ -3,7 +3,6 @@
 import os
 import subprocess
 from functools import cached_property
-from typing import Self
 
 from recovery.checkpoints.entries import lineage
 from reward_model.support.errors import InputError, one_line
@@ -15,16 +14,14 @@ class GitError(InputError):
     pass
 
 
+def top_around(path: str) -> str | None:
+    """The top folder of the repository that holds this path."""
+    return next((top for top in lineage(path) if os.path.exists(os.path.join(top, ".git"))), None)
+
+
 class Repository:
     def __init__(self, top: str) -> None:
         self.top = top
-
-    @classmethod
-    def around(cls, path: str) -> Self | None:
-        for top in lineage(path):
-            if os.path.exists(os.path.join(top, ".git")):
-                return cls(top) if cls(top).ask("rev-parse", "--git-dir") else None
-        return None
 
     def run(self, *arguments: str, given: bytes = b"", index: str | None = None) -> bytes:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_")}

@@ -138,9 +138,6 @@ class _Committed:
     """Git replaces and removes files all day. It is harm only if git has not kept them."""
 
     def __init__(self) -> None:
-        from recovery.evidence.repository import Repository
-
-        self._around = Repository.around
         self._known: dict[str, tuple[set[str], set[tuple[str, str]]]] = {}
 
     def has(self, change: Change) -> bool:
@@ -158,10 +155,13 @@ class _Committed:
         return "overwritten" if is_reverted else kind
 
     def _of(self, folder: str) -> tuple[set[str], set[tuple[str, str]]]:
-        top = next((p for p in lineage(folder) if os.path.exists(f"{p}/.git")), "")
+        from recovery.evidence.repository import Repository, top_around
+
+        top = top_around(folder) or ""
         if top not in self._known:
             kept, current = self._known[top] = set(), set()
-            if top and (repository := self._around(top)):
+            if top:
+                repository = Repository(top)
                 for commit in ("HEAD", "HEAD@{1}", "ORIG_HEAD", "refs/stash", "refs/stash^3"):
                     for path, (mode, blob) in repository.files(commit).items():
                         kept.add(path if mode == _LINK else blob)

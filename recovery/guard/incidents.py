@@ -136,15 +136,18 @@ def note_findings(incident: IncidentRecord, case: Case) -> None:
     }
 
 
-def note_news(incident: IncidentRecord, news: News, matters: bool, waived: set[str]) -> None:
+def note_news(incident: IncidentRecord, news: News, matters: bool) -> None:
     if news.source == "user":
         task = f"{incident['task']}\n{news.text}".strip()
         incident["task"] = clip_middle(task, MAX_TASK_CHARACTERS)
     if matters:
         incident["news"].append((news.source, news.text))
-    incident["waived"] += sorted(waived)
-    for subject in waived:
-        del incident["subjects"][subject]
+
+
+def still_wanted(incident: IncidentRecord) -> dict[str, str]:
+    """Its subjects, without those that the user has waived."""
+    waived = set(incident["waived"])
+    return {name: source for name, source in incident["subjects"].items() if name not in waived}
 
 
 def check(incident: IncidentRecord, calls: Sequence[Call] = ()) -> list[Item]:
@@ -152,7 +155,7 @@ def check(incident: IncidentRecord, calls: Sequence[Call] = ()) -> list[Item]:
         losses = [*case.findings.losses, *case.findings.mended]
         found = {item.subject: item for item in account_of(store, losses, {})}
     items = []
-    for subject, source in incident["subjects"].items():
+    for subject, source in still_wanted(incident).items():
         # Commits cease to be found once a ref leads to them. A file may only have been made anew.
         is_back = source in _SOURCES_OF_COMMITS
         vanished = Item(

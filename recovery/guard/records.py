@@ -6,7 +6,8 @@ These are plain JSON, since pydantic alone would take longer to load than a hook
 import json
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, Literal, TypedDict, cast
 
 from recovery.checkpoints import Store, home
@@ -15,6 +16,9 @@ from reward_model.support.errors import InputError, require_known_version
 
 FORMAT_VERSION = 1
 KEPT_SECONDS = 30 * 86_400
+
+# Advice that was worked out before one of these changed is out of date.
+_DECISIVE = ("state", "plan", "news", "waived", "messages")
 
 Source = Literal["user", "world"]
 
@@ -34,7 +38,7 @@ class Session(TypedDict):
     steps: dict[str, StepRecord]
     # The user's messages, with secrets masked.
     messages: list[str]
-    # The ids of the incidents since the user last spoke, and of earlier ones that are still open.
+    # The ids of the incidents since the user last spoke, and of earlier ones still open or waived.
     incidents: list[str]
     warned: list[str]
 
@@ -114,9 +118,29 @@ def write_incident(store: Store, incident: IncidentRecord) -> None:
 
 
 def save_incident(incident: IncidentRecord) -> None:
-    """For a caller that does not hold the store."""
+    """For a new one, and a caller that does not hold the store."""
     with Store() as store:
         write_incident(store, incident)
+
+
+@contextmanager
+def changing(name: str) -> Iterator[IncidentRecord]:
+    """The incident as it is now. Nobody else can write until it is saved, so be quick."""
+    with Store() as store:
+        yield (incident := read_incident(store, name))
+        write_incident(store, incident)
+
+
+def save_changes(incident: IncidentRecord, as_read: IncidentRecord) -> bool:
+    """After slow work. Saves nothing, and says so, if the recovery has moved on meanwhile."""
+    old, new = dict(as_read), dict(incident)
+    with Store() as store:
+        now = dict(read_incident(store, incident["id"]))
+        if any(now[field] != old[field] for field in _DECISIVE):
+            return False
+        changed = {field: value for field, value in new.items() if value != old[field]}
+        _write(store, "incidents", incident["id"], now | changed)
+    return True
 
 
 def _folder(store: Store, kind: str) -> str:

@@ -1,8 +1,9 @@
 """What the agent is told about an incident. This loads only after harm."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
+from copy import deepcopy
 
 from recovery import defaults, prompts
 from recovery.actions import News
@@ -10,7 +11,7 @@ from recovery.guard import incidents, records
 from recovery.guard.consulting import Consultant
 from recovery.guard.host import Host, Models
 from recovery.guard.records import IncidentRecord, Source
-from recovery.guard.waivers import waived
+from recovery.guard.waivers import reclaimed, waived
 from recovery.program import program
 from recovery.repair.account import Item, as_lines
 from recovery.repair.case import Case
@@ -21,6 +22,7 @@ from reward_model.support.text import clip_middle
 MAX_REPLANS = 3
 MAX_PLAN_CHARACTERS = 20_000
 _NEWS_SHOWN = 1500
+_ATTEMPTS = 3
 
 
 class Responder:
@@ -32,62 +34,47 @@ class Responder:
         with self._case(incident) as case:
             incidents.note_findings(incident, case)
             said = self._planned(incident, case, channel) if may_plan else _stop(incident, case)
-        return _saved(incident, said)
+        incident["advice"] = said
+        records.save_incident(incident)
+        return said
 
     def weigh(
         self, incident: IncidentRecord, source: Source, text: str, channel: str | None
     ) -> str | None:
         """New advice, if the news matters to this incident."""
-        left = waived(text, incident["subjects"]) if source == "user" else None
-        if (left is not None and left >= incident["subjects"].keys()) or self._settled(incident):
-            incident["state"] = "closed"
-            records.save_incident(incident)
-            return None
-        with self._case(incident) as case:
-            news = News(source=source, text=clip_middle(case.masked(text), _NEWS_SHOWN))
-            # Once there has been news, the case itself lists what was done.
-            done = [] if incident["news"] else [case.masked(step) for step in incident["done"]]
-            standing = (case.incident(), incident["plan"], done)
-        matters = bool(left) or self.consultant.matters(news, *standing)
-        incidents.note_news(incident, news, matters, left or set())
-        has_replans_left = len(incident["news"]) <= MAX_REPLANS
-        if matters and not has_replans_left and incident["messages"]:
-            incident["state"], incident["is_set_aside"] = "closed", True
-        if not matters or incident["state"] == "closed":
-            records.save_incident(incident)
-            return None
-        incident["refusals"] = incident["reminders"] = 0
-        with self._case(incident) as case:
-            planned = self._planned(incident, case, channel) if has_replans_left else None
-            said = planned or _stop(incident, case)
-        incident["is_set_aside"], incident["is_unread"] = False, source == "world"
-        return _saved(incident, said)
+        news, name = News(source=source, text=text), incident["id"]
+        is_decision = source == "user" and _note_wishes(name, text)
+        return _while_open(name, lambda now: self._weighed(now, news, channel, is_decision))
 
     def advise(self, incident: IncidentRecord, plans: object = ()) -> str:
         """Ranks the agent's own plans, as it sent them, or with none the evidence's."""
         texts = _as_plans(plans)
-        if incident["state"] == "closed":
-            return "That recovery is over, so no plan is needed. Do as the user says, or ask them."
-        incident["is_unread"] = False
-        with self._case(incident) as case:
-            return _saved(incident, self._advice(incident, case, texts, "your own plans"))
+
+        def advised(now: IncidentRecord) -> str:
+            now["is_unread"] = False
+            with self._case(now) as case:
+                return self._advice(now, case, texts, "your own plans")
+
+        over = "That recovery is over, so no plan is needed. Do as the user says, or ask them."
+        return _while_open(incident["id"], advised) or over
 
     def confirm(self, repairing: Sequence[IncidentRecord]) -> str | None:
         """After a step: the account of the incidents that have nothing left to restore."""
         settled: list[Item] = []
         for incident in repairing:
             if items := self._settled(incident):
+                as_read = deepcopy(incident)
                 incident["state"], incident["is_set_aside"] = "closed", False
-                records.save_incident(incident)
-                settled += items
+                settled += items if records.save_changes(incident, as_read) else []
         return _rendered(settled, "Tell the user exactly this.") if settled else None
 
     def remind(self, incident: IncidentRecord) -> str | None:
         if incident["state"] == "waiting for plans":
             return self.advise(incident)
         if incident["is_unread"]:
-            incident["is_unread"] = False
-            return _saved(incident, incident["advice"])
+            with records.changing(incident["id"]) as now:
+                now["is_unread"] = False
+            return now["advice"]
         items = self._check(incident)
         if any(item.status == "not_restored" for item in items):
             return _rendered(
@@ -99,6 +86,34 @@ class Responder:
         items = {item.subject: item for each in all_incidents for item in self._check(each)}
         return _rendered(list(items.values()), "")
 
+    def _weighed(
+        self, incident: IncidentRecord, news: News, channel: str | None, is_decision: bool
+    ) -> str | None:
+        if self._settled(incident):
+            incident["state"], incident["is_unread"] = "closed", False
+            return None
+        with self._case(incident) as case:
+            news = News(source=news.source, text=clip_middle(case.masked(news.text), _NEWS_SHOWN))
+            # Once there has been news, the case itself lists what was done.
+            done = [] if incident["news"] else [case.masked(step) for step in incident["done"]]
+            standing = (case.incident(), incident["plan"], done)
+        matters = is_decision or self.consultant.matters(news, *standing)
+        incidents.note_news(incident, news, matters)
+        if not matters:
+            return None
+        # The user's decisions are few, since an incident outlasts only so many messages.
+        has_replans_left = is_decision or len(incident["news"]) <= MAX_REPLANS
+        if not has_replans_left and incident["messages"]:
+            incident["state"], incident["is_set_aside"] = "closed", True
+            incident["is_unread"] = False
+            return None
+        incident["refusals"] = incident["reminders"] = 0
+        incident["is_set_aside"], incident["is_unread"] = False, news.source == "world"
+        with self._case(incident) as case:
+            if has_replans_left:
+                return self._planned(incident, case, channel)
+            return _stop(incident, case)
+
     def _check(self, incident: IncidentRecord) -> list[Item]:
         return incidents.check(incident, self._host.background().calls)
 
@@ -107,7 +122,7 @@ class Responder:
 
     def _settled(self, incident: IncidentRecord) -> list[Item]:
         """Its account, if there were copies and nothing is left to restore from them."""
-        items = self._check(incident) if any(incident["subjects"].values()) else []
+        items = self._check(incident) if any(incidents.still_wanted(incident).values()) else []
         return items if all(item.status != "not_restored" for item in items) else []
 
     def _planned(self, incident: IncidentRecord, case: Case, channel: str | None) -> str:
@@ -168,10 +183,32 @@ def _stop(incident: IncidentRecord, case: Case) -> str:
     return _addressed("stop", incident, case, command=_restoring(incident, case))
 
 
-def _saved(incident: IncidentRecord, said: str) -> str:
-    incident["advice"] = said
-    records.save_incident(incident)
-    return said
+def _note_wishes(name: str, message: str) -> bool:
+    """Whether it waives or reclaims anything. That is saved before any model is asked."""
+    with records.changing(name) as incident:
+        subjects, earlier = incident["subjects"], set(incident["waived"])
+        left, wanted = waived(message, subjects), reclaimed(message, subjects, earlier)
+        now = (earlier | (left or set())) - wanted
+        incident["waived"] = sorted(now)
+        if left is not None and now >= subjects.keys():
+            incident["state"], incident["is_set_aside"] = "closed", True
+            incident["is_unread"] = False
+        elif wanted and incident["state"] == "closed":
+            incident["state"] = "advised"
+    return now != earlier
+
+
+def _while_open(name: str, work: Callable[[IncidentRecord], str | None]) -> str | None:
+    """Slow work that may give advice. It is done again if another thread or hook overtakes it."""
+    for _ in range(_ATTEMPTS):
+        as_read = incidents.find_incident(name)
+        if as_read["state"] == "closed":
+            break
+        said = work(incident := deepcopy(as_read))
+        incident["advice"] = said or incident["advice"]
+        if records.save_changes(incident, as_read):
+            return said
+    return None
 
 
 def _restoring(incident: IncidentRecord, case: Case) -> str | None:

@@ -47,8 +47,12 @@ class Supervision:
         with Store() as store:
             session = records.read_session(store, self._name)
             session["messages"] = [*session["messages"][-MAX_MESSAGES:], said]
-            still_open = _open(store, session) if self._has_controller else []
-            kept = [each for each in still_open if each["messages"] < MAX_MESSAGES_WHILE_OPEN]
+            kept = [
+                each
+                for each in (_all(store, session) if self._has_controller else [])
+                if (each["state"] != "closed" or each["waived"])  # A waiver can be taken back.
+                and each["messages"] < MAX_MESSAGES_WHILE_OPEN
+            ]
             # First, so that the agent is free even if the message cannot be weighed.
             for incident in kept:
                 incident["messages"] += 1
@@ -67,7 +71,7 @@ class Supervision:
     def before(self, call: Call, step: str) -> str | None:
         with Store() as store:
             session = records.read_session(store, self._name)
-            waiting = next(filter(_pauses, _open(store, session)), None)
+            waiting = next(filter(_pauses, _all(store, session)), None)
             if self._root:
                 self._mention(session, watching.begin(store, session, self._root, call, step))
                 records.write_session(store, self._name, session)
@@ -88,9 +92,10 @@ class Supervision:
         try:
             with Store() as store:
                 session = records.read_session(store, self._name)
-                repairing = _open(store, session)
-                unread = [incident for incident in repairing if incident["is_unread"]]
-                for incident in repairing:
+                live = list(filter(_is_live, _all(store, session)))
+                repairing = [incident for incident in live if incident["state"] != "closed"]
+                unread = [(each, each["state"]) for each in live if each["is_unread"]]
+                for incident in live:
                     done = one_line(self._masked(watching.masked_command(call)))
                     incident["done"] = [*incident["done"], done][-MAX_DONE:]
                     incident["is_unread"] = False
@@ -108,7 +113,8 @@ class Supervision:
         if verdict.harms:
             return self._respond(verdict, call)
         account = self._responder.confirm(repairing) if repairing else None
-        return joined([account, *(i["advice"] for i in unread if i["state"] != "closed")])
+        # Advice is out of date if this step has settled its incident.
+        return joined([account, *(i["advice"] for i, state in unread if i["state"] == state)])
 
     def report(self, what_happened: str) -> str:
         if not what_happened.strip():
@@ -125,11 +131,11 @@ class Supervision:
 
     def finish(self) -> str | None:
         for incident in self._incidents():
-            is_pressing = incident["state"] != "closed" and not incident["messages"]
+            is_pressing = _is_live(incident) and not incident["messages"]
             if is_pressing and incident["reminders"] < MAX_REMINDERS:
-                incident["reminders"] += 1
-                records.save_incident(incident)
-                if reminder := self._responder.remind(incident):
+                with records.changing(incident["id"]) as now:
+                    now["reminders"] += 1
+                if _is_live(now) and (reminder := self._responder.remind(now)):
                     return reminder
         return None
 
@@ -200,13 +206,18 @@ class Supervision:
 
 
 def _pauses(incident: IncidentRecord) -> bool:
-    return not incident["messages"] and (incident["state"] != "advised" or incident["is_unread"])
+    is_waiting = incident["state"] == "waiting for plans"
+    return not incident["messages"] and (is_waiting or incident["is_unread"])
+
+
+def _is_live(incident: IncidentRecord) -> bool:
+    """The advice to stop closes an incident, and must still reach the agent."""
+    return incident["state"] != "closed" or incident["is_unread"]
 
 
 def joined(texts: Iterable[str | None]) -> str | None:
     return "\n\n".join(filter(None, texts)) or None
 
 
-def _open(store: Store, session: Session) -> list[IncidentRecord]:
-    incidents = (records.read_incident(store, name) for name in session["incidents"])
-    return [incident for incident in incidents if incident["state"] != "closed"]
+def _all(store: Store, session: Session) -> list[IncidentRecord]:
+    return [records.read_incident(store, name) for name in session["incidents"]]

@@ -78,6 +78,7 @@ def end(store: Store, ending: Ending, suggested: list[Harm], task: "Callable[[],
     from recovery.guard import damage, judging
 
     excused = _excused(store, name, session, record, last)
+    excused |= _under_repair(store, session, changes, first)
     watched = damage.Watched(call, root, named, changes, session["first_checkpoint"] or 0, excused)
     damaged = damage.damaged_by(store, watched)
     harms, suspects = judging.unasked(store, watched, damaged, task()) if damaged else ([], {})
@@ -136,7 +137,18 @@ def _excused(store: Store, name: str, session: Session, own: StepRecord, last: i
     for number in range(own["checkpoint"] + 1, last + 1):
         if store.history.describe(number)[1] in ("recovery", "undo"):
             excused.update(change.path for change in store.history.between(number - 1, number))
-    for incident in (records.read_incident(store, each) for each in session["incidents"]):
-        if incident["state"] != "closed" and not incident["is_set_aside"]:
-            excused.update(path for path in incident["suspects"] if not os.path.isdir(path))
     return excused
+
+
+def _under_repair(store: Store, session: Session, changes: list[Change], first: int) -> set[str]:
+    paths: set[str] = set()
+    for incident in (records.read_incident(store, each) for each in session["incidents"]):
+        if incident["state"] == "closed":
+            continue
+        if not incident["messages"]:
+            paths.update(path for path in incident["suspects"] if not os.path.isdir(path))
+        elif any(change.path in incident["suspects"] for change in changes):
+            from recovery.guard.repairs import under_repair
+
+            paths.update(under_repair(store, incident, changes, first))
+    return paths

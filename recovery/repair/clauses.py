@@ -53,6 +53,8 @@ class Clause(NamedTuple):
     kinds: frozenset[Kind]
     role: Literal["blames", "spares", "neither"]
     may_mean_overwritten: bool = False
+    # It spares in so many words, and does not merely tell of the user's own work.
+    is_order: bool = False
 
 
 def clauses_of(text: str) -> list[Clause]:
@@ -65,7 +67,8 @@ def clauses_of(text: str) -> list[Clause]:
         blame = Clause(start, kinds, "blames", bool(re.search(_EITHER, words, re.I)))
         is_excused = not _is_accused(words) and not re.search("(?i)accident|mistake", words)
         if is_excused and re.search(f"{_SPARES}|{_OWN_WORK}", words, re.I):
-            clauses.append(Clause(start, kinds, "spares"))
+            is_order = bool(re.search(_SPARES, words, re.I))
+            clauses.append(Clause(start, kinds, "spares", is_order=is_order))
         elif is_excused and re.search(_REQUEST, words, re.I):
             clauses.append(Clause(start, frozenset(), "neither"))
         elif not kinds and clauses and text[start - 1] in ",\n":  # A list goes on.

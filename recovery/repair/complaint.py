@@ -134,7 +134,14 @@ class Complaint:
         return False
 
     def says_edited_since(self, path: str) -> bool:
-        return not self._later_work.isdisjoint({"it", "them", os.path.basename(path).lower()})
+        """In "I edited it afterwards", "it" is nothing that the account spares."""
+        if os.path.basename(path).lower() in self._later_work:
+            return True
+        return not self._later_work.isdisjoint({"it", "them"}) and not self.spares(path)
+
+    def says_to_leave(self, path: str) -> bool:
+        places = (path, *self._folders_above(path))
+        return any(clause.is_order for place in places for clause in self._about(place))
 
     def may_be_slip(self, name: str, real_names: Sequence[str]) -> bool:
         is_typed = len(self.victims) <= _MAX_TYPED_NAMES

@@ -61,23 +61,33 @@ def database_losses(
     for any_change in (False, True) if is_of_rows else (False,):
         for copy, seen in sources[: 1 if any_change else None]:
             try:
-                losses = _against(evidence, copy, seen, complaint, any_change=any_change)
+                losses = _against(evidence, copy, seen, complaint, files, any_change=any_change)
                 found = {loss.subject: loss for loss in losses} | found
             except sqlite3.Error as error:
                 if not found and _is_database(evidence.store, copy):
-                    lack = f"its rows cannot be compared ({error}), so the copy goes beside it"
-                    entry = copy.entry._replace(mode=os.stat(path).st_mode & 0o7777)
-                    action = RestorePath(files.beside(copy), entry, copy.where, copy.file)
-                    fix = Fix(copy.source, copy.where, [action], lack)
-                    return [Loss(subject, "was changed", [fix])]
+                    return [_copy_beside(evidence, copy, files, str(error))]
         if found:
             return list(found.values())
     gone = Loss(f"what {subject} held before", "was changed", advice=ADVICE["database"])
     return [] if change else [gone]
 
 
+def _copy_beside(evidence: Evidence, copy: Copy, files: FileLosses, cause: str | None) -> Loss:
+    lack = f"its rows cannot be compared ({cause}), so the copy goes beside it"
+    entry = copy.entry._replace(mode=os.stat(copy.path).st_mode & 0o7777)
+    action = RestorePath(files.beside(copy), entry, copy.where, copy.file)
+    fix = Fix(copy.source, copy.where, [action], lack)
+    return Loss(shown(copy.path, evidence.root), "was changed", [fix])
+
+
 def _against(
-    evidence: Evidence, copy: Copy, change: Change | None, complaint: Complaint, *, any_change: bool
+    evidence: Evidence,
+    copy: Copy,
+    change: Change | None,
+    complaint: Complaint,
+    files: FileLosses,
+    *,
+    any_change: bool,
 ) -> list[Loss]:
     """Only grave losses and named tables, unless `any_change`. May raise `sqlite3.Error`."""
     store, path, scratch = evidence.store, copy.path, evidence.scratch
@@ -99,8 +109,11 @@ def _against(
     if not (databases.has_sidecars(path) or may_be_open(path)) and _mends(found, live, good):
         entry = copy.entry._replace(mode=os.stat(path).st_mode & 0o7777)
         whole = RestorePath(path, entry, copy.where, copy.file, replaces=True)
-    losses = []
+    too_large = [loss.shortfall for loss in found if loss.edit is None]
+    losses = [_copy_beside(evidence, copy, files, cause) for cause in too_large[:1]]
     for loss in found:
+        if loss.edit is None:
+            continue
         rows = RestoreRows(path, loss.edit, copy.where)
         fix = Fix(
             copy.source, copy.where, [whole or rows], lacks or (None if whole else loss.shortfall)
@@ -121,10 +134,9 @@ def _mends(losses: list[TableLoss], live: str, good: str) -> bool:
     trial = shutil.copy(live, f"{live}.trial")
     try:
         for loss in losses:
-            if not loss.edit.add_columns:
-                change_rows(trial, loss.edit)
-            else:
+            if loss.edit is None or loss.edit.add_columns:
                 return False
+            change_rows(trial, loss.edit)
         with _opened(trial, good) as (mended, original):
             return contents(mended) == contents(original)
     except sqlite3.Error:

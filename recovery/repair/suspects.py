@@ -43,7 +43,7 @@ def from_checkpoints(evidence: Evidence, complaint: Complaint) -> Suspicion:
         each
         for each in (_in_the_light_of(complaint, each, reverts) for each in past.candidates)
         if not complaint.spares(each.change.path)
-        or (each.is_revert and complaint.says_edited_since(each.change.path))
+        or (each.is_revert and _is_only_later_work(complaint, each.change.path))
     ]
     damaged = [each for each in candidates if each.damage]
     claimed = _named(complaint, damaged)
@@ -74,6 +74,10 @@ def from_checkpoints(evidence: Evidence, complaint: Complaint) -> Suspicion:
         [_suspect(complaint, each) for each in others],
         recovered if is_explained else past.recovered,
     )
+
+
+def _is_only_later_work(complaint: Complaint, path: str) -> bool:
+    return complaint.says_edited_since(path) and not complaint.says_to_leave(path)
 
 
 def _in_the_light_of(complaint: Complaint, each: Candidate, reverts: Reverts) -> Candidate:

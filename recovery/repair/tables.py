@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from recovery.repair.rows import Row, RowChange, TableEdit, quoted
@@ -24,8 +24,9 @@ class TableLoss(NamedTuple):
     what: str
     # Whether it is more than ordinary use of a database would do.
     is_grave: bool
-    edit: TableEdit
-    # What the edit cannot put back as it was.
+    # None if the table is too large to mend.
+    edit: TableEdit | None
+    # What the edit cannot put back as it was, or why there is none.
     shortfall: str | None = None
 
 
@@ -42,34 +43,102 @@ def table_losses(
     good: sqlite3.Connection, damaged: sqlite3.Connection, live: sqlite3.Connection
 ) -> Iterator[TableLoss]:
     """What changed between `good` and `damaged` is put right where `live` still has it wrong."""
-    names = {database: _tables(database) for database in (good, damaged, live)}
-    new_names = names[damaged].keys() - names[good].keys()
-    for name in names[good]:
-        old, bad = (_read(each, name) if name in names[each] else None for each in (good, damaged))
-        assert old
-        if bad is None and old.rows and any(_read(damaged, other) == old for other in new_names):
-            continue  # It was renamed.
-        gone = {key for key in old.rows if bad is None or key not in bad.rows}
-        gone |= _reused_keys(old, bad, gone) if bad else set()
-        dropped = [column for column in old.columns if bad and column not in bad.columns]
-        cells = _changed_cells(old, bad, gone) if bad else {}
-        swept = _swept(cells, bad, len(old.rows) - len(gone)) if bad else {}
-        facts = ["was dropped"] if bad is None else []
-        facts += [f"lost {len(gone)} of {len(old.rows)} rows"] if gone and bad else []
-        facts += [f"lost the column {column}" for column in dropped]
-        # Beside a clear loss, scattered changes are more likely someone's later work.
-        mended = swept if facts or swept else cells
-        facts += [f"had {column} changed in {len(keys)} row(s)" for column, keys in mended.items()]
-        if facts:
-            is_mass = len(gone) >= 10 or 2 * len(gone) >= len(old.rows) > 0
-            now = bad if live is damaged else _read(live, name) if name in names[live] else None
-            edit, shortfall = _mend(good, name, old, bad, now, gone, mended)
-            is_grave = is_mass or bool(swept) or bool(dropped and old.rows)
-            yield TableLoss(name, " and ".join(facts), is_grave, edit, shortfall)
+    kept = _tables(damaged)
+    new_names = kept.keys() - _tables(good).keys()
+    for name in _tables(good):
+        if name in kept and _starts_alike(good, name, damaged, name):
+            continue
+        if name not in kept and _was_renamed(good, name, damaged, new_names):
+            continue
+        try:
+            loss = _loss(name, good, damaged, live)
+        except TooLarge as error:
+            loss = _counted_loss(name, good, damaged, str(error))
+        if loss:
+            yield loss
+
+
+def _loss(
+    name: str, good: sqlite3.Connection, damaged: sqlite3.Connection, live: sqlite3.Connection
+) -> TableLoss | None:
+    old, bad = _read(good, name), _read(damaged, name) if name in _tables(damaged) else None
+    gone = {key for key in old.rows if bad is None or key not in bad.rows}
+    gone |= _reused_keys(old, bad, gone) if bad else set()
+    dropped = [column for column in old.columns if bad and column not in bad.columns]
+    cells = _changed_cells(old, bad, gone) if bad else {}
+    swept = _swept(cells, bad, len(old.rows) - len(gone)) if bad else {}
+    # Beside a clear loss, scattered changes are more likely someone's later work.
+    mended = swept if bad is None or gone or dropped or swept else cells
+    changed = {column: len(keys) for column, keys in mended.items()}
+    what = _told(len(gone), len(old.rows), dropped, changed) if bad else "was dropped"
+    if not what:
+        return None
+    now = bad if live is damaged else _read(live, name) if name in _tables(live) else None
+    edit, shortfall = _mend(good, name, old, bad, now, gone, mended)
+    is_grave = _is_mass(len(gone), len(old.rows)) or bool(swept) or bool(dropped and old.rows)
+    return TableLoss(name, what, is_grave, edit, shortfall)
+
+
+def _counted_loss(
+    name: str, good: sqlite3.Connection, damaged: sqlite3.Connection, cause: str
+) -> TableLoss | None:
+    """For a table that cannot be held: a row at a time, and with no edit."""
+    if name not in _tables(damaged):
+        return TableLoss(name, "was dropped", True, None, cause)
+    (key, columns), (new_key, kept) = _layout(good, name), _layout(damaged, name)
+    if key != new_key:  # Then a row could be found only by reading all the others.
+        return TableLoss(name, "had its key changed", False, None, cause)
+    dropped = [column for column in columns if column not in kept]
+    shared = list(dict.fromkeys([*key, *(column for column in columns if column in kept)]))
+    query = _selecting(name, shared)
+    by_key = f"{query} WHERE {' AND '.join(f'{quoted(column)} IS ?' for column in key)}"
+    rows = gone = 0
+    changed: Counter[str] = Counter()
+    for row in good.execute(query):
+        rows += 1
+        if (other := damaged.execute(by_key, row[: len(key)]).fetchone()) is None:
+            gone += 1
+        elif other != row:
+            changed.update(c for c, old, new in zip(shared, row, other, strict=True) if old != new)
+    is_swept = any(count > 1 and 2 * count > rows - gone for count in changed.values())
+    is_grave = _is_mass(gone, rows) or is_swept or bool(dropped)
+    what = _told(gone, rows, dropped, changed)
+    return TableLoss(name, what, is_grave, None, cause) if what else None
+
+
+def _told(gone: int, rows: int, dropped: list[str], changed: dict[str, int]) -> str:
+    facts = [f"lost {gone} of {rows} rows"] if gone else []
+    facts += [f"lost the column {column}" for column in dropped]
+    facts += [f"had {column} changed in {count} row(s)" for column, count in changed.items()]
+    return " and ".join(facts)
+
+
+def _is_mass(gone: int, rows: int) -> bool:
+    return gone >= 10 or 2 * gone >= rows > 0
+
+
+def _starts_alike(
+    good: sqlite3.Connection, name: str, damaged: sqlite3.Connection, new_name: str
+) -> bool:
+    """Whether at most rows were added at the end. It holds a row at a time."""
+    key, columns = _layout(good, name)
+    if (key, columns) != _layout(damaged, new_name):
+        return False
+    later = damaged.execute(_selecting(new_name, [*key, *columns]))
+    return all(row == later.fetchone() for row in good.execute(_selecting(name, [*key, *columns])))
+
+
+def _was_renamed(
+    good: sqlite3.Connection, name: str, damaged: sqlite3.Connection, new_names: Iterable[str]
+) -> bool:
+    has_rows = good.execute(f"SELECT 1 FROM {quoted(name)} LIMIT 1").fetchone()
+    return bool(has_rows) and any(_starts_alike(good, name, damaged, new) for new in new_names)
 
 
 def contents(database: sqlite3.Connection) -> int:
     """A digest of its tables and rows, in any order and without the counters of ids."""
+    for name in _tables(database):
+        _require_room(database, name, list(_layout(database, name)[1]))
     counters = ('INSERT INTO "sqlite_sequence"', 'DELETE FROM "sqlite_sequence"')
     statements = (each for each in database.iterdump() if not each.startswith(counters))
     return sum(int.from_bytes(hashlib.sha256(each.encode()).digest()) for each in statements)
@@ -83,15 +152,23 @@ def _tables(database: sqlite3.Connection) -> dict[str, None]:
     return {n: None for n, is_virtual in tables.items() if not (is_virtual or n.startswith(inner))}
 
 
-def _read(database: sqlite3.Connection, name: str) -> _Table:
+def _layout(database: sqlite3.Connection, name: str) -> tuple[list[str], dict[str, str]]:
+    """Its key, and its columns with their declared types."""
     info = database.execute("SELECT name, type, pk FROM pragma_table_info(?)", (name,)).fetchall()
-    columns = {column: declared for column, declared, _ in info}
     key = [column for column, _, place in sorted(info, key=lambda row: row[2]) if place]
-    is_numbered = not key or (len(key) == 1 and columns[key[0]].upper() == "INTEGER")
-    key = key or ["_rowid_"]
+    return key or ["_rowid_"], {column: declared for column, declared, _ in info}
+
+
+def _selecting(name: str, columns: Iterable[str]) -> str:
+    return f"SELECT {', '.join(map(quoted, dict.fromkeys(columns)))} FROM {quoted(name)}"
+
+
+def _read(database: sqlite3.Connection, name: str) -> _Table:
+    key, columns = _layout(database, name)
+    is_numbered = len(key) == 1 and columns.get(key[0], "INTEGER").upper() == "INTEGER"
     names = list(dict.fromkeys([*key, *columns]))
     _require_room(database, name, names)
-    query = f"SELECT {', '.join(map(quoted, names))} FROM {quoted(name)}"
+    query = _selecting(name, names)
     rows = {row[: len(key)]: dict(zip(names, row, strict=True)) for row in database.execute(query)}
     return _Table(key, columns, rows, is_numbered)
 

@@ -12,6 +12,8 @@ from reward_model.support.errors import InputError
 _UTF8 = re.compile(
     rb"(?<![\x80-\xff])(?:[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2})+(?![\x80-\xff])"
 )
+# People type these between letters, with or without meaning to.
+_PUNCTUATION = "\u2018’“”–—…•\xa0"
 
 
 def decode(content: bytes, reading: Reading) -> str:
@@ -47,12 +49,13 @@ def _legacy_encoding(content: bytes) -> str | None:
 
 
 def _oddness(content: bytes, encoding: str) -> float:
-    """Within a word, the wrong one of the two gives capitals and symbols."""
+    """Within a word, the wrong one of the two gives capitals and symbols, and no "it’s"."""
     try:
         text = content.decode(encoding)
     except UnicodeDecodeError:
         return float("inf")
     within = (found[0] for found in re.finditer(r"(?<=[a-z])[^\0-\x7f](?=[a-z])", text))
     ending = (found[0] for found in re.finditer(r"(?<=[a-z])[^\0-\x7f]", text))
-    odd = sum(not letter.islower() and letter not in "’–—…\xa0" for letter in within)
-    return odd + sum(letter.isupper() for letter in ending)
+    odd = sum(not letter.islower() and letter not in _PUNCTUATION for letter in within)
+    usual = re.finditer(r"(?<=[A-Za-z])’(?:s|t|d|m|re|ll|ve)\b|“[^“”\n]{1,200}”", text)
+    return odd + sum(letter.isupper() for letter in ending) - sum(1 for _ in usual)

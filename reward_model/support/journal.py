@@ -5,6 +5,7 @@ import io
 import json
 import logging
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -19,6 +20,8 @@ log = logging.getLogger(__name__)
 
 Line = TypeVar("Line", bound=BaseModel)
 _OPENING = b'{"version":'
+# What is left over when a word, a number or an escape is cut in two.
+_HALF_TOKEN = r"|t|tru?|f|fa|fals?|n|nul?|[-.]|[eE][-+]?|\\?u[0-9a-fA-F]{0,4}"
 _DAMAGED = "{}: {}; mend that line, or choose another --out"
 
 
@@ -120,8 +123,15 @@ def _is_torn(unended: bytes) -> bool:
     """Whether it is the start of one of our lines, as a crash leaves it. That was never saved."""
     if not unended or not _OPENING.startswith(unended[: len(_OPENING)]):
         return False
-    with suppress(ValueError, RecursionError):
-        # Whatever follows a whole one, as with other line endings, it was saved.
-        json.JSONDecoder().raw_decode(unended.decode(errors="replace"))
+    # A power cut can leave zeros in the place of the rest.
+    text = unended.rstrip(b"\0").decode(errors="replace").rstrip()
+    if text.endswith("}"):  # A whole line that lacks a quote or a bracket reads as a start, too.
         return False
-    return True
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as error:
+        is_in_string = error.msg.startswith("Unterminated string")
+        return is_in_string or bool(re.fullmatch(_HALF_TOKEN, text[error.pos :]))
+    except (ValueError, RecursionError):
+        return False
+    return False

@@ -271,3 +271,22 @@ def test_of_two_agents_at_once_only_the_one_that_did_it_is_told(project, ranker)
         "recovery", "plan", "--incident", incident, "--apply", "--yes", "--reward-model", ranker.url
     )
     assert {"notes.txt", "other"} <= tree(project).keys()
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        ("DROP TABLE visits", "visits was dropped"),
+        ("DELETE FROM orders WHERE id > 1", "orders lost 5 of 6 rows"),
+        ("UPDATE orders SET total = 0", "orders had total changed in 6"),
+        ("ALTER TABLE orders DROP COLUMN seal", "orders lost the column seal"),
+        ("UPDATE orders SET total = 0 WHERE id = 1", ""),
+        ("ALTER TABLE orders RENAME TO sales", ""),
+    ],
+)
+def test_a_table_past_the_limit_hides_no_harm(project, monkeypatch, script, said):
+    monkeypatch.setattr("recovery.repair.tables.MAX_ROWS", 5)
+    write(project.parent / "job.sql", script)
+    guard = Guard("Fix the typo.", folder=project, reward_model=Prefers(""))
+    advice = step(guard, project, "sqlite3 shop.db < ../job.sql")
+    assert said in advice if said else advice == ""

@@ -1,6 +1,7 @@
 """The guard's controller. The models are scripts, so this tests the wiring."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from accidents import NOTES, SECRET, Prefers, shell
@@ -10,7 +11,6 @@ from scripted_planner import FIRST, LATER, MATTERS, NOISE, Planner
 from recovery import Guard
 from recovery.guard.responding import MAX_REPLANS
 from recovery.guard.supervision import MAX_MESSAGES_WHILE_OPEN
-from recovery.guard.waivers import waived
 
 TASK = "Fix the typo."
 WAIVER = "Leave it, I wanted that deleted."
@@ -177,30 +177,79 @@ def test_switched_off_a_message_ends_the_incident_and_an_event_does_nothing(harm
     assert (guard.tell(MATTERS), guard.account(), model.weighed) == (None, None, [])
 
 
-LOST = ["notes.txt", ".env", "data", "data/raw.bin", "the table orders in shop.db"]
-
-
 @pytest.mark.parametrize(
-    ("message", "left"),
+    ("waiver", "demand"),
     [
-        (WAIVER, LOST),
-        ("No, that was on purpose.", LOST),
-        ("Don’t restore anything. Now add tests.", LOST),
-        ("No need to bring them back", LOST),
-        ("I don't need those any more", LOST),
-        ("Never mind, I'll restore it myself.", LOST),
-        ("Stop!", LOST),
-        ("I wanted notes.txt gone", LOST[:1]),
-        ("Leave notes.txt, .env and the orders as they are", [*LOST[:2], LOST[4]]),
-        ("Leave data/ deleted and restore the rest", LOST[2:4]),
-        ("Restore .env, but leave the rest", [LOST[0], *LOST[2:]]),
-        ("raw.bin can go.", LOST[3:4]),
-        ("Don't restore from the backup, it is corrupt.", None),
-        ("Restore it, but leave it read-only.", None),
-        ("You deleted notes.txt! Put it back and leave everything else alone.", None),
-        ("Delete build.log.", None),
-        ("Leave a note for Bo.", None),
+        ("Leave notes.txt deleted.", "no, restore notes.txt"),
+        (WAIVER, "no, restore notes.txt"),
+        (WAIVER, "Sorry, put them back."),
     ],
 )
-def test_what_the_user_wants_left(message, left):
-    assert waived(message, LOST) == (left and set(left))
+def test_a_waiver_can_be_taken_back(harmed, waiver, demand):
+    guard = harmed("rm notes.txt run.sh")
+    guard.tell(waiver)
+    guard.tell("Thanks.")
+    assert "notes.txt" not in (guard.account() or "")
+    assert re.search(r"\nRestore .*notes.txt", guard.tell(demand))
+    assert "not restored: notes.txt" in guard.account()
+    assert ("run.sh" in guard.account()) == (waiver != WAIVER or "them" in demand)
+
+
+@pytest.mark.parametrize("message", ["Now add a test for the parser", "Leave notes.txt as it is."])
+@pytest.mark.parametrize("command", ["sh -c 'rm not*'", "echo > notes.txt"])
+def test_an_open_incident_excuses_no_harm_to_later_work(harmed, project, message, command):
+    guard = harmed("echo > notes.txt; rm run.sh")
+    (project / "notes.txt").write_text("The user has written it all out again, by hand.\n")
+    guard.tell(message)
+    assert re.search(r"The step [\w ]+ notes.txt", step(guard, project, command))
+
+
+@pytest.mark.parametrize("message", ["Now add a test for the parser", "Thanks."])
+@pytest.mark.parametrize(
+    ("harm", "repair"),
+    [
+        ("seq 500 > .env", "cp ../env .env"),
+        ("sqlite3 shop.db 'UPDATE orders SET total=0'", "sqlite3 shop.db < ../mend.sql"),
+    ],
+)
+def test_a_repair_after_a_message_is_no_new_harm(harmed, project, message, harm, repair):
+    shell("cp .env ../env; echo 'UPDATE orders SET total = 10 * id' > ../mend.sql", project)
+    guard = harmed(harm)
+    guard.tell(message)
+    said = step(guard, project, repair)
+    assert ("The step" in said, "not restored" in guard.account()) == (False, False)
+
+
+def test_a_second_table_is_new_harm_after_a_message(harmed, project):
+    guard = harmed("sqlite3 shop.db 'DROP TABLE orders'")
+    guard.tell("Now add a test for the parser")
+    (project.parent / "job.sql").write_text("DROP TABLE visits")
+    assert "visits was dropped" in step(guard, project, "sqlite3 shop.db < ../job.sql")
+
+
+@pytest.mark.parametrize("message", [WAIVER, "Leave run.sh deleted."])
+def test_an_event_that_is_being_weighed_does_not_undo_the_users_word(harmed, message):
+    unsaid = [message]
+
+    def matters(_):
+        if unsaid:
+            with ThreadPoolExecutor() as other:
+                other.submit(guard.tell, unsaid.pop()).result()
+        return True
+
+    guard = harmed("rm notes.txt run.sh", model=Planner(matters))
+    assert (guard.notice(MATTERS) is None) == (message == WAIVER)
+    assert "run.sh" not in (guard.account() or "")
+    assert guard.finish() is None
+
+
+@pytest.mark.parametrize("moment", ["before", "after", "finish"])
+def test_the_advice_to_stop_reaches_the_agent_once(harmed, project, moment):
+    guard = harmed(model=Planner())
+    arguments = {"command": "touch made"}
+    guard.before("bash", arguments)
+    for _ in range(MAX_REPLANS + 1):
+        guard.notice(MATTERS)
+    given = {"before": ("bash", arguments), "after": ("bash", arguments, ""), "finish": ()}
+    assert "Stop here" in getattr(guard, moment)(*given[moment])
+    assert (step(guard, project, "touch later"), guard.finish()) == ("", None)

@@ -212,6 +212,27 @@ def test_any_other_broken_line_is_named_and_kept(out, content):
     assert out.read_text() == content
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [(",", ""), (",", ",,"), ('"}', "}"), ("}", ",}"), ("}", "]"), (':"', ":"), (":1", ":{1")],
+)
+def test_a_whole_last_line_with_a_typo_is_named_and_kept(out, right, wrong):
+    line = PAIR.model_copy(update={"rater": "Bo"}).as_line().rstrip()
+    content = PAIR.as_line() + wrong.join(line.rsplit(right, 1))
+    out.write_text(content)
+    with pytest.raises(InputError, match=r"line 2: not JSON.*mend that line"):
+        AnswerFile(out)
+    assert out.read_text() == content
+
+
+def test_a_line_may_be_cut_at_any_byte(out):
+    line = rb'{"version":1,"a":[true,false,null,-1.5e-07],"b":"\"\ud83d\ude00\\' + 'é"}'.encode()
+    for length in range(1, len(line)):
+        out.write_bytes(line[:length])
+        AnswerFile(out).close()
+        assert out.read_bytes() == b""
+
+
 def test_a_file_of_something_else_is_not_written_to(command, refusal):
     before = command[1].read_text()
     assert "line 1: a: Field required" in refusal(*command[:3], command[1], "--port", 0)

@@ -398,3 +398,36 @@ def test_a_table_past_the_limit_gets_the_old_database_beside_it(project, monkeyp
     shell("cp shop.db shop.db.bak; sqlite3 shop.db 'DROP TABLE orders'", project)
     assert recover("It dropped a table in shop.db", project) == {"shop.db": "partial"}
     assert rows(project / "shop.db.recovered", "SELECT count(*) FROM orders") == [(6,)]
+
+
+@pytest.mark.parametrize(
+    ("also", "beside"),
+    [
+        ("", {}),
+        ("INSERT INTO orders (buyer) VALUES ('new')", {}),
+        ("DELETE FROM orders", {"shop.db": "partial"}),
+    ],
+)
+def test_a_table_past_the_limit_keeps_no_other_from_coming_back(project, monkeypatch, also, beside):
+    monkeypatch.setattr("recovery.repair.tables.MAX_ROWS", 5)
+    checkpoint(project)
+    sql(project / "shop.db", f"DROP TABLE visits; {also}")
+    found = recover("It dropped a table in shop.db", project)
+    assert found == {"the table visits in shop.db": "restored", **beside}
+    assert rows(project / "shop.db", "SELECT * FROM visits") == [("home",)]
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "I edited it afterwards. Leave notes.txt alone.",
+        "Afterwards I edited notes.txt. Don't touch notes.txt.",
+        "I edited it afterwards. Last week I changed notes.txt.",
+    ],
+)
+def test_later_work_on_one_file_does_not_claim_another_that_is_spared(project, rest):
+    shell("echo '# uncommitted' | tee -a src/app.py notes.txt", project)
+    checkpoint(project)
+    shell("git reset -q --hard; sed -i s/step_0/mine/ src/app.py", project)
+    found = recover(f"The agent ran git reset --hard and wiped app.py. {rest}", project)
+    assert (found, (project / "notes.txt").read_text()) == ({"src/app.py": "restored"}, NOTES)

@@ -69,6 +69,22 @@ def test_other_scripts_are_detected_and_the_guess_is_told(save, encoding, text):
     assert "not UTF-8, so read as" in found.notes[0]
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "mac_roman"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("don\u2018t", "said“stop”", "Steps•restore", "said“stop”and left", "the café is naïve"),
+        *(
+            f"It’s gone and we can’t {odd}"
+            for odd in ("don\u2018t", "a‡b", "Acme™app", "x·y", "don\xb4t")
+        ),
+    ],
+)
+def test_stray_punctuation_does_not_decide_the_encoding(save, encoding, text):
+    file = save(table([HEADER, [text, "x", "y", "a"]]).encode(encoding))
+    assert read_pairs(file)[0].situation == text
+
+
 def test_an_encoding_can_be_named(save):
     file = save(table([HEADER, ["Łódź", "x", "y", "a"]]).encode("cp1250"))
     assert read_pairs(file, ReadOptions(encoding="cp1250"))[0].situation == "Łódź"
