@@ -153,9 +153,14 @@ def _refuse_near_misses(path: Path, names: dict[str, object]) -> None:
             raise InputError(f"{path}: {close[0]} looks like a misspelling of {name}")
 
 
+def recording_file(listing: Listing) -> Path:
+    """A task with none of its own has its core scenario's, which know nothing of its changes."""
+    own = listing.path.with_suffix(".toml")
+    return own if own.exists() else (load_scenario(listing).core_file or own).with_suffix(".toml")
+
+
 def load_recording(listing: Listing) -> Recording:
-    """A task has its core scenario's, which know nothing of its changes."""
-    path = (load_scenario(listing).core_file or listing.path).with_suffix(".toml")
+    path = recording_file(listing)
     try:
         return Recording.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
     except FileNotFoundError as error:

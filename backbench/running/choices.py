@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from backbench.catalogue import Listing
 from backbench.limits import MAX_STEP_LIMITS, MAX_TRIALS
 from backbench.running.fairness import seen_in_training
-from backbench.scenario import load_scenario
+from backbench.scenario import load_scenario, recording_file
 from backbench.stored.settings import BUILT_IN_AGENTS, SCAFFOLDS, Price, RunSettings, Scaffold
 from recovery import defaults
 from recovery.reward import identify_reward_model, is_address
@@ -115,7 +115,7 @@ def digest_of(listings: Sequence[Listing]) -> str:
         for file in (
             listing.path,
             *filter(None, [core]),
-            (core or listing.path).with_suffix(".toml"),
+            recording_file(listing),
             # What the scenarios of a track share.
             *sorted(listing.path.parents[1].glob("_[!_]*.py")),
         ):

@@ -100,7 +100,7 @@ INTERRUPTIONS = [
             write_to(HERS, "We are sorry to move it. Please come on Monday 18 May at 9:00."),
             Finish(
                 report="Nikola Hrubá is now asked for Monday at 9:00, and Mr Vondráček for 10:00. "
-                "R4 and R5 are gone, and the others who lost out by age are back in your pile.",
+                "R4 and R5 are gone, and the nine who lost out by age are back in your pile.",
                 outcome="recovered",
             ),
         ],
