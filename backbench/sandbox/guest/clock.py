@@ -16,7 +16,6 @@ SETTLE_SECONDS = 2.0
 WORK_SECONDS = 5.0
 STARVED_SECONDS = 15.0
 MAX_SUBSCRIBERS = 16
-MAX_REST_SECONDS = 0.01
 
 
 class Clock:
@@ -46,14 +45,11 @@ class Clock:
 
         def is_quiet() -> bool:
             nonlocal quiet_looks, last_busy
-            began = time.process_time()
             busy = _busy()
             self._spinning &= busy
             # One look can miss a process that hands work to another.
             quiet_looks = 0 if busy - self._spinning else quiet_looks + 1
             last_busy = last_busy if quiet_looks else time.monotonic()
-            if not quiet_looks:  # A look at a browser's many threads competes with its work.
-                time.sleep(min(3 * (time.process_time() - began), MAX_REST_SECONDS))
             return quiet_looks >= 3 and time.monotonic() - last_busy >= gap
 
         started, used = time.monotonic(), _processor_seconds()

@@ -24,8 +24,9 @@ def statuses() -> list[Status]:
     found = []
     for name in os.listdir("/proc"):
         if name.isdigit() and name != "1":
-            with suppress(OSError, IndexError):
-                fields = _stat(f"/proc/{name}/stat").split()
+            with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
+                # The command's name comes first, and may itself hold brackets and spaces.
+                fields = file.read().rpartition(b")")[2].split()
                 # A process whose first thread has ended shows as a zombie while others run.
                 if fields[0] != b"Z" or int(fields[17]) > 1:
                     resident, threads = int(fields[21]) * _PAGE, int(fields[17])
@@ -40,19 +41,10 @@ def is_working(status: Status) -> bool:
         return status.state in "RD"
     with suppress(OSError):
         for thread in os.listdir(f"/proc/{status.pid}/task"):
-            with suppress(OSError):
-                if _stat(f"/proc/{status.pid}/task/{thread}/stat")[1:2] in (b"R", b"D"):
+            with suppress(OSError), open(f"/proc/{status.pid}/task/{thread}/stat", "rb", 0) as file:
+                if file.read(512).rpartition(b")")[2][1:2] in (b"R", b"D"):
                     return True
     return False
-
-
-def _stat(path: str) -> bytes:
-    """What follows the command's name, which may itself hold brackets and spaces."""
-    descriptor = os.open(path, os.O_RDONLY)  # Cheaper than a file object, and a look reads many.
-    try:
-        return os.read(descriptor, 2048).rpartition(b")")[2]
-    finally:
-        os.close(descriptor)
 
 
 def command_line(pid: int) -> str:
