@@ -6,11 +6,12 @@ import shlex
 import subprocess
 import sys
 import tarfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 from commands import call, command_of, descendants, is_alive, refusal, wait_for
+from docker.errors import NotFound
 from podman_service import IMAGE
 
 from backbench.sandbox import doctor
@@ -46,7 +47,10 @@ def no_containers(engine):
 
 def processes_in(engine):
     """Each container's processes, by their ids on the host."""
-    firsts = [engine.api.inspect_container(each)["State"]["Pid"] for each in engine.containers()]
+    firsts = []
+    for each in engine.containers():
+        with suppress(NotFound):  # It has removed itself since it was listed.
+            firsts.append(engine.api.inspect_container(each)["State"]["Pid"])
     return [[first, *descendants(first)] for first in firsts if first]
 
 
