@@ -1,4 +1,6 @@
 BIN := .venv/bin
+# One more than the cores, since many tests wait for a process or a server.
+WORKERS = $(shell expr $$(nproc) + 1)
 
 # The tests start our commands hundreds of times, and each would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -14,7 +16,7 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) --maxprocesses 4 --dist loadfile
 
 # The figures in docs/figures.md. Keep the machine otherwise idle.
 bench: setup

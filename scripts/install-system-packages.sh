@@ -16,6 +16,8 @@ for font in inter:fonts-inter dejavu:fonts-dejavu-core; do
     [ ! -f /etc/debian_version ] || ls -d /usr/share/fonts/*/"${font%:*}" >/dev/null 2>&1 ||
         need "${font#*:}"
 done
+# Playwright's own Node.js needs it.
+[ ! -f /etc/debian_version ] || ls /usr/lib/*/libatomic.so.1 >/dev/null 2>&1 || need libatomic1
 # Ubuntu's Chromium is a snap, which is no use here. `backbench doctor` says what to do there.
 if [ -z "${BACKBENCH_CHROMIUM-}" ] && grep -qsx ID=debian /etc/os-release; then
     [ -x /usr/lib/chromium/chromium ] || [ -x /opt/google/chrome/chrome ] || need chromium

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from glob import glob
 from pathlib import Path
 
 from backbench.sandbox import chromium
@@ -26,6 +27,8 @@ PROGRAMS = {
     "sqlite3": "sqlite3",
 }
 DESKTOP_PROGRAMS = {"Xvfb": "xvfb", "jwm": "jwm", "xterm": "xterm", "xdotool": "xdotool"}
+# Playwright's own Node.js needs it, and a minimal system lacks it.
+_LIBATOMIC = ("/usr/lib*/libatomic.so.1", "/usr/lib/*-linux-gnu/libatomic.so.1")
 _IN_IMAGE = [f"/usr/bin/{name}" for name in PROGRAMS]
 _DESKTOP_IN_IMAGE = [*(f"/usr/bin/{name}" for name in DESKTOP_PROGRAMS), chromium.IN_IMAGE, NODE]
 
@@ -103,6 +106,8 @@ def diagnose_desktop(kind: SandboxKind = "bubblewrap") -> Problem | None:
     if kind == "container":
         return _diagnose_container(_DESKTOP_IN_IMAGE)
     packages = _lacking(DESKTOP_PROGRAMS)
+    if not any(map(glob, _LIBATOMIC)):
+        packages.append("libatomic1")
     if chromium.on_host() is None:
         if named := os.environ.get(chromium.SETTING):
             return Problem(f"{chromium.SETTING} is {named}, which is no Chromium", _CHROMIUM_FIX)

@@ -32,7 +32,9 @@ class Outcome:
         if result.episode is None or result.measures is None:
             return None
         passed = {check.name: check.passed for check in result.checks}
-        points = {name: passed[f"app_{name}"] for name in POINTS if f"app_{name}" in passed}
+        points: dict[str, bool] = {
+            name: passed[f"app_{name}"] for name in POINTS if f"app_{name}" in passed
+        }
         return cls(
             trial=result.assignment,
             recovered=bool(result.recovered),

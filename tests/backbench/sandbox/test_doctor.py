@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from commands import call, refusal
 
+from backbench.sandbox import doctor
 from backbench.sandbox.doctor import advise
 
 DENIED = "bwrap: setting up uid map: Permission denied"
@@ -59,3 +60,9 @@ def test_the_fix_fits_the_system(tmp_path, file, content, advice):
 
 def test_an_old_bubblewrap_is_recognised(tmp_path):
     assert "0.8 or later" in advise("bwrap: Unknown option --disable-userns", tmp_path)
+
+
+def test_the_library_that_playwright_needs_is_named_when_it_is_missing(monkeypatch, tmp_path):
+    assert doctor.diagnose_desktop() is None
+    monkeypatch.setattr(doctor, "_LIBATOMIC", [str(tmp_path / "libatomic.so.1")])
+    assert "apt-get install libatomic1" in doctor.diagnose_desktop().fix
