@@ -8,7 +8,7 @@ need() { missing="$missing $1"; }
 
 command -v bwrap >/dev/null || need bubblewrap
 # The sandbox runs the system's programs, so a copy elsewhere on PATH does not count.
-for pair in python3:python3 curl:curl git:git jq:jq ps:procps sqlite3:sqlite3 \
+for pair in python3:python3 curl:curl git:git jq:jq ps:procps sqlite3:sqlite3 xz:xz-utils \
     Xvfb:xvfb jwm:jwm xterm:xterm xdotool:xdotool; do
     [ -x "/usr/bin/${pair%:*}" ] || [ -x "/bin/${pair%:*}" ] || need "${pair#*:}"
 done

@@ -25,6 +25,7 @@ PROGRAMS = {
     "jq": "jq",
     "ps": "procps",
     "sqlite3": "sqlite3",
+    "xz": "xz-utils",
 }
 DESKTOP_PROGRAMS = {"Xvfb": "xvfb", "jwm": "jwm", "xterm": "xterm", "xdotool": "xdotool"}
 # Playwright's own Node.js needs it, and a minimal system lacks it.

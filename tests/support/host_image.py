@@ -13,7 +13,7 @@ from backbench.sandbox import chromium, layout
 PACKAGES = [
     *("bash", "coreutils", "dash", "debianutils", "diffutils", "findutils", "grep", "gzip"),
     *("hostname", "libc-bin", "mawk", "ncurses-base", "sed", "tar", "util-linux"),
-    *("curl", "git", "jq", "procps", "python3", "sqlite3"),
+    *("curl", "git", "jq", "procps", "python3", "sqlite3", "xz-utils"),
     *("fonts-dejavu-core", "fonts-inter", "jwm", "libnss3", "xdotool", "xterm", "xvfb"),
 ]
 # Large, and never used.

@@ -5,7 +5,7 @@ FROM ${BASE}
 # The shell's programs, the desktop's, and Node.js 20 or later for Playwright's driver.
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
-        curl git jq procps python3 sqlite3 \
+        curl git jq procps python3 sqlite3 xz-utils \
         chromium fonts-dejavu-core fonts-inter jwm xdotool xterm xvfb \
         nodejs \
     && rm -rf /var/lib/apt/lists/*

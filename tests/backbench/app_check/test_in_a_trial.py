@@ -18,7 +18,7 @@ FIVE = [f"app_{point}" for point in POINTS]
 @pytest.fixture
 def browser_runs(monkeypatch):
     runs, run = [], Checker.run
-    monkeypatch.setattr(Checker, "run", lambda *given: runs.append(1) or run(*given))
+    monkeypatch.setattr(Checker, "run", lambda *given, **how: runs.append(1) or run(*given, **how))
     return runs
 
 

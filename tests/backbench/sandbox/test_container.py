@@ -6,12 +6,12 @@ import shlex
 import subprocess
 import sys
 import tarfile
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from commands import call, command_of, descendants, is_alive, refusal, wait_for
-from docker.errors import NotFound
+from docker.errors import APIError
 from podman_service import IMAGE
 
 from backbench.sandbox import doctor
@@ -49,8 +49,11 @@ def processes_in(engine):
     """Each container's processes, by their ids on the host."""
     firsts = []
     for each in engine.containers():
-        with suppress(NotFound):  # It has removed itself since it was listed.
+        try:
             firsts.append(engine.api.inspect_container(each)["State"]["Pid"])
+        except APIError as error:  # It may have removed itself since it was listed.
+            if "no such container" not in str(error):
+                raise
     return [[first, *descendants(first)] for first in firsts if first]
 
 
