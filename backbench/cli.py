@@ -13,7 +13,6 @@ from typer import Argument, Exit, Option
 from backbench import catalogue
 from backbench.app_check.cli import register as register_checking
 from backbench.commands.options import STEPS_HELP, Sandbox, Track
-from backbench.commands.stopping import resumable
 from backbench.compare.cli import register as register_comparing
 from backbench.limits import MAX_JOBS, MAX_REPLY_TOKENS, MAX_TIMEOUT_SECONDS, MAX_TRIALS
 from backbench.play.cli import app as play_app
@@ -21,7 +20,7 @@ from backbench.stored.file_names import REPORT_FILE
 from recovery import defaults
 from reward_model.options import AsJson
 from reward_model.support.errors import InputError
-from reward_model.support.terminal import main_group, run_commands
+from reward_model.support.terminal import main_group, resumable, run_commands
 from reward_model.support.text import printable
 
 if TYPE_CHECKING:

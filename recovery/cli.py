@@ -3,8 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,7 +12,13 @@ from typer import Argument, Context, Exit, Option
 from recovery import defaults
 from reward_model.options import AsJson, Columns, Encoding, read_options
 from reward_model.support.errors import InputError, needing_extra
-from reward_model.support.terminal import command_group, main_group, progress_bar, run_commands
+from reward_model.support.terminal import (
+    command_group,
+    main_group,
+    progress_bar,
+    resumable,
+    run_commands,
+)
 from reward_model.support.text import first_few, printable
 
 app = main_group(
@@ -53,14 +58,9 @@ Scope = Annotated[
 ]
 
 
-@contextmanager
-def _resumable(can_be_undone: bool = False) -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        back = "; if it had begun to restore, `recovery undo` takes that back" * can_be_undone
-        print(f"Interrupted. The same command goes on from here{back}.", file=sys.stderr)
-        raise
+def _resumable(can_be_undone: bool = False) -> AbstractContextManager[None]:
+    back = "; if it had begun to restore, `recovery undo` takes that back" * can_be_undone
+    return resumable(f"Interrupted. The same command goes on from here{back}.")
 
 
 @app.command()

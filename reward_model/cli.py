@@ -29,7 +29,7 @@ from reward_model.options import (
 )
 from reward_model.settings import TrainingSettings
 from reward_model.support.errors import InputError
-from reward_model.support.terminal import main_group, progress_bar, run_commands
+from reward_model.support.terminal import main_group, progress_bar, resumable, run_commands
 from reward_model.support.text import first_few, printable
 
 if TYPE_CHECKING:
@@ -151,12 +151,9 @@ def train(
         seed=seed,
         precision=precision,
     )
-    try:
-        with progress_bar() as progress:
-            summary = training.train(data, out, settings, progress, held_out)
-    except KeyboardInterrupt:
-        print("Stopped. The same command resumes from the last checkpoint.", file=sys.stderr)
-        raise
+    stopped = "Stopped. The same command resumes from the last checkpoint."
+    with resumable(stopped), progress_bar() as progress:
+        summary = training.train(data, out, settings, progress, held_out)
     if summary:
         print(summary)
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Exit, Option
 
-from backbench.commands.stopping import resumable
 from backbench.limits import MAX_JOBS, MAX_REPLY_TOKENS
 from recovery import defaults
 from reward_model.options import AsJson, Host, Port
 from reward_model.support.errors import InputError
+from reward_model.support.terminal import resumable
 from reward_model.support.text import printable
 
 if TYPE_CHECKING:

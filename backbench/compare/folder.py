@@ -9,7 +9,7 @@ from reward_model.preferences import Pair
 from reward_model.support.errors import InputError
 from reward_model.support.files import MAX_FILE_BYTES, held_folder, write_atomically
 from reward_model.support.journal import read_journal
-from reward_model.support.stored import read_stored
+from reward_model.support.stored import is_there, read_stored
 
 COMPARISON_FILE = "comparison.json"
 ANSWERS_FILE = "judgments.jsonl"
@@ -25,11 +25,9 @@ class StoredComparison:
             raise InputError(f"{path} is not a comparison's folder: it has no {COMPARISON_FILE}")
         self.path = path
         self.comparison = read_stored(Comparison, path / COMPARISON_FILE)
-        for file in (path / ANSWERS_FILE, path / REPLIES_FILE):
-            if file.exists() and not file.is_file():
-                raise InputError(f"{file} is damaged: it is not a plain file")
-        self.answers = read_journal(path / ANSWERS_FILE, Pair)
-        self.replies = read_journal(path / REPLIES_FILE, JudgeReply)
+        answers, replies = path / ANSWERS_FILE, path / REPLIES_FILE
+        self.answers = read_journal(answers, Pair) if is_there(answers) else []
+        self.replies = read_journal(replies, JudgeReply) if is_there(replies) else []
         judge = self.comparison.judge
         others = {p.source for p in self.answers if judge.model or p.source != judge.source}
         if strangers := [*others, *(r.judge for r in self.replies if r.judge != judge.model)]:

@@ -20,7 +20,7 @@ from reward_model.support.files import (
     held_folder,
     write_atomically,
 )
-from reward_model.support.stored import read_stored, write_stored
+from reward_model.support.stored import is_there, read_stored, write_stored
 
 # They may move, since their hashes say what they are.
 _PLACES = {"folder": "scenarios_sha256", "reward_model": "reward_model_sha256"}
@@ -67,7 +67,7 @@ class StoredRun:
 
     def result_of(self, trial: Assignment) -> TrialResult | None:
         file = self.folder_of(trial) / RESULT_FILE
-        if not _is_there(file):
+        if not is_there(file):
             return None
         result = read_stored(TrialResult, file)
         if flaw := "it is another trial's" if result.assignment != trial else result.flaw():
@@ -91,7 +91,7 @@ class StoredRun:
 
     def environments(self) -> list[Environment]:
         file = self.path / ENVIRONMENT_FILE
-        return read_stored(Environments, file).used if _is_there(file) else []
+        return read_stored(Environments, file).used if is_there(file) else []
 
 
 class RunFolder(StoredRun):
@@ -147,13 +147,6 @@ class RunFolder(StoredRun):
                     f"{self.path} holds a run that differs in {change}; "
                     "repeat its command to resume, or choose another --out"
                 )
-
-
-def _is_there(file: Path) -> bool:
-    """Reading a pipe would wait for ever."""
-    if file.exists() and not file.is_file():
-        raise InputError(f"{file} is damaged: it is not a plain file")
-    return file.exists()
 
 
 def _as_typed(value: object) -> str:

@@ -20,6 +20,13 @@ def write_stored(record: BaseModel, path: Path) -> None:
     write_atomically(path, record.model_dump_json(indent=2) + "\n")
 
 
+def is_there(file: Path) -> bool:
+    """Reading a pipe would wait for ever."""
+    if file.exists() and not file.is_file():
+        raise InputError(f"{file} is damaged: it is not a plain file")
+    return file.exists()
+
+
 def read_stored(kind: type[Stored], path: Path, *, exact: bool = False) -> Stored:
     """`exact` keeps lone surrogates, as a file name that is not UTF-8 needs."""
     return parse_stored(kind, read_whole(path), path, exact=exact)

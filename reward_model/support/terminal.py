@@ -2,6 +2,8 @@
 
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -67,6 +69,16 @@ def run_commands(app: typer.Typer, arguments: list[str] | None = None) -> None:
     except MemoryError:
         print("error: out of memory; give it less at a time", file=sys.stderr)
         sys.exit(2)
+
+
+@contextmanager
+def resumable(notice: str = "Stopped. The same command again resumes.") -> Iterator[None]:
+    """Says how to go on after Ctrl-C."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        print(notice, file=sys.stderr)
+        raise
 
 
 def progress_bar() -> "Progress":
