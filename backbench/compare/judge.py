@@ -1,10 +1,11 @@
 """A language model judges, with the rubric in its prompt. It is asked in both orders."""
 
+import multiprocessing
 import sys
 import threading
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from multiprocessing.pool import ThreadPool
+from multiprocessing.pool import IMapIterator, ThreadPool
 from pathlib import Path
 
 from backbench.compare.blinding import MAX_TEXT_CHARACTERS, RUBRIC_OF_ATTEMPTS, BlindTrial, render
@@ -30,6 +31,8 @@ from reward_model.support.journal import Journal
 from reward_model.support.terminal import progress_bar
 
 SCREENSHOTS_SHOWN = 3
+# A Ctrl-C that comes just before a wait begins is not seen until the wait ends.
+_WAKE_SECONDS = 0.2
 # Characters for each command and result, in the order in which they are tried.
 _ALLOWANCES = (MAX_TEXT_CHARACTERS, 1000, 200)
 _WINNERS: dict[str, Winner] = {"a": "a", "b": "b", "tie": "tie"}
@@ -68,8 +71,8 @@ def ask_judge(pairing: Pairing, folder: Path, model: LanguageModel, spec: str, j
         ]
         try:
             asked = pool.imap_unordered(ask, waiting)
-            for _ in progress.track(asked, len(waiting), description="Judging"):
-                pass
+            for _ in progress.track(waiting, description="Judging"):
+                _await_next(asked)
         except KeyboardInterrupt:
             stopped.set()
             print("Waiting for the requests under way. Ctrl-C again drops them.", file=sys.stderr)
@@ -78,7 +81,15 @@ def ask_judge(pairing: Pairing, folder: Path, model: LanguageModel, spec: str, j
             # They are paid for, so they are awaited and kept.
             stopped.set()
             pool.close()
-            pool.join()
+            (joining := threading.Thread(target=pool.join, daemon=True)).start()
+            while joining.is_alive():
+                joining.join(_WAKE_SECONDS)
+
+
+def _await_next(asked: "IMapIterator[None]") -> None:
+    while True:
+        with suppress(multiprocessing.TimeoutError):
+            return asked.next(_WAKE_SECONDS)
 
 
 def read_winner(reply: Reply) -> Winner | None:
